@@ -1,0 +1,1 @@
+"""Co-evolved radial basis function networks as scikit-learn estimators."""
