@@ -1,0 +1,111 @@
+"""The default surrogate: a cubic spline on a quadratic trend, fitted around the population."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from ._models import ArchiveModel, spread
+
+MAX_NEIGHBOURS = 250
+NEIGHBOURS_PER_TERM = 2.0
+ROWS_PER_TERM = 1.1
+STEPS_PER_FEATURE = 10
+POWER = 3
+WARPS = [(p, s) for p in (0.5, 2.0, 0.01) for s in (0.0, 1.0)]
+
+
+def _interpolate(x: np.ndarray, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
+    """Interpolate linearly, and continue beyond both ends, so that order is kept."""
+    if xs[-1] <= xs[0]:
+        return np.full(len(x), ys[0])
+    slope = (ys[-1] - ys[0]) / (xs[-1] - xs[0])
+    middle = len(xs) // 2
+    if xs[middle] > xs[0]:  # the better half says more about what lies below it
+        slope = (ys[middle] - ys[0]) / (xs[middle] - xs[0])
+    return np.interp(x, xs, ys) + slope * (x - np.clip(x, xs[0], xs[-1]))
+
+
+def _warps(values: np.ndarray) -> np.ndarray:
+    """Return increasing transforms of sorted values, one a column, the linear one first."""
+    gaps = values - values[0]
+    if not gaps[-1]:
+        return gaps[:, None]
+    positive = gaps[gaps > 0]
+    gaps = gaps / positive[len(positive) // 2]
+    near = positive[len(positive) // 10] / positive[len(positive) // 2]
+    return np.column_stack([gaps, *((gaps + near * shift) ** power for power, shift in WARPS)])
+
+
+class LocalModel(ArchiveModel):
+    """Interpolate the true evaluations nearest to the population, in the population's metric.
+
+    The trend grows from linear through axis-parallel to fully quadratic as evaluations come
+    in, so a quadratic function is soon known exactly; the spline takes up what is left. The
+    values go through whichever increasing transform ranks left-out neighbours best.
+    """
+
+    def __init__(self, seed: int) -> None:
+        super().__init__(seed)
+        self.steps = np.empty((0, 0))
+
+    def focus(self, population: np.ndarray) -> None:
+        size, n_features = population.shape
+        self.center = population.mean(axis=0)
+        steps = np.vstack([self.steps.reshape(-1, n_features), population - self.center])
+        self.steps = steps[-max(size, STEPS_PER_FEATURE * n_features) :]
+        self.scale = spread(self.steps)
+        self.rotation = np.eye(n_features)
+        if len(self.steps) >= 3 * n_features:  # fewer cannot show correlations
+            standard = self.steps / self.scale
+            variances, axes = np.linalg.eigh(standard.T @ standard / len(standard))
+            self.rotation = axes / np.sqrt(np.where(variances > 1e-13, variances, 1.0))
+        self.size = size
+        self.stale = True
+
+    def _whiten(self, X: np.ndarray) -> np.ndarray:
+        return (X - self.center) / self.scale @ self.rotation
+
+    def _basis(self, X: np.ndarray) -> np.ndarray:
+        """Return the spline's columns, then the trend's."""
+        Z = self._whiten(X) / self.radius
+        columns = [cdist(Z, self.knots) ** POWER, np.ones((len(X), 1)), Z]
+        if self.trend == "axes":
+            columns.append(((X - self.center) / (self.scale * self.radius)) ** 2)
+        elif self.trend == "full":
+            first, second = np.triu_indices(X.shape[1])
+            columns.append(Z[:, first] * Z[:, second])
+        return np.hstack(columns)
+
+    def _fit(self) -> None:
+        d = self.X.shape[1]
+        n_terms = {"linear": d + 1, "axes": 2 * d + 1, "full": (d + 1) * (d + 2) // 2}
+        Z = self._whiten(self.X)
+        distances = np.linalg.norm(Z, axis=1)
+        wanted = max(int(NEIGHBOURS_PER_TERM * n_terms["full"]), 2 * self.size)
+        nearest = np.argsort(distances, kind="stable")[: min(wanted, MAX_NEIGHBOURS)]
+        nearest = nearest[np.argsort(self.y[nearest], kind="stable")]
+        n, distances, self.values = len(nearest), distances[nearest], self.y[nearest]
+        self.radius = float(np.median(distances)) or 1.0
+        self.knots = Z[nearest] / self.radius
+        affordable = [name for name, terms in n_terms.items() if n >= ROWS_PER_TERM * terms]
+        self.trend = affordable[-1] if affordable else "linear"
+
+        basis = self._basis(self.X[nearest])
+        system = np.zeros((basis.shape[1],) * 2)
+        system[:n], system[n:, :n] = basis, basis[:, n:].T
+        # Keeps the system regular with twin rows, constant features or fewer rows than terms.
+        system[np.diag_indices_from(system)] = np.where(np.arange(len(system)) < n, 1e-8, -1e-8)
+        inverse = np.linalg.inv(system)[:, :n]
+        warps = _warps(self.values)
+        weights = inverse @ warps
+
+        left_out = warps - weights[:n] / inverse.diagonal()[:, None]  # Rippa's formula
+        close = np.flatnonzero(distances <= self.radius)
+        misranked = [
+            np.abs(np.interp(guess[close], warp, np.arange(n)) - close).sum()
+            for guess, warp in zip(left_out.T, warps.T, strict=True)
+        ]
+        best = np.argmin(misranked)
+        self.weights, self.warped = weights[:, best].copy(), warps[:, best].copy()
+
+    def _predict(self, X: np.ndarray) -> np.ndarray:
+        return _interpolate(self._basis(X) @ self.weights, self.warped, self.values)

@@ -1,0 +1,292 @@
+"""Choose whom to evaluate in a generation, and estimate the others."""
+
+import math
+from collections.abc import Callable
+from copy import deepcopy
+from numbers import Integral, Real
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_scalar
+
+from ._local import LocalModel
+from ._models import Model, NetworkModel, RegressorModel, RidgeModel
+from ._schedule import Phi, Schedule
+
+_NAMED: dict[str, type[Model]] = {"local": LocalModel, "ridge": RidgeModel, "mlp": NetworkModel}
+_PLAIN_STATE = ("_generation", "_carry", "_n_features", "_best", "_trained", "_checks")
+_WINDOW = 15  # latest checked predictions behind the rank correlation
+_MIN_CHECKS = 4
+
+
+class Screened(NamedTuple):
+    """One generation as `Screening` left it.
+
+    Attributes
+    ----------
+    values : ndarray of shape (n,)
+        Known, true and estimated values. A true NaN has become infinity, the worst value.
+    estimated : ndarray of bool, of shape (n,)
+        Which values are estimates.
+    n_true, n_estimated : int
+        True evaluations and estimates made. Known values count as neither.
+    rank_correlation : float
+        Kendall's tau between true values and the predictions made before them, over the last
+        15 such pairs or all of this generation's, whichever is more. NaN while undefined.
+    pairs : ndarray of shape (k, 2)
+        This generation's pairs: the true value, then its prediction.
+    """
+
+    values: np.ndarray
+    estimated: np.ndarray
+    n_true: int
+    n_estimated: int
+    rank_correlation: float
+    pairs: np.ndarray
+
+
+def _make_model(surrogate: Any, seed: int) -> Model:
+    if isinstance(surrogate, str) and surrogate in _NAMED:
+        return _NAMED[surrogate](seed)
+    if hasattr(surrogate, "fit") and hasattr(surrogate, "predict"):
+        return RegressorModel(seed, surrogate)
+    raise ValueError(
+        f"surrogate must be one of {list(_NAMED)} or a scikit-learn regressor; got {surrogate!r}."
+    )
+
+
+def _kendall_tau(pairs: np.ndarray) -> float:
+    """Return tau-b. SciPy's also finds a p-value, which takes longer than a ridge fit."""
+    if len(pairs) < _MIN_CHECKS:
+        return math.nan
+    true, predicted = (column[:, None] > column for column in pairs.T)
+    untied = math.sqrt(int(true.sum()) * int(predicted.sum()))
+    agreement = int((true & predicted).sum()) - int((true & predicted.T).sum())
+    return agreement / untied if untied else math.nan
+
+
+class Screening:
+    """Evaluate part of each generation and estimate the rest; values are minimised.
+
+    This is the core of `SurrogateEvaluator`, for algorithms that describe their individuals by
+    features and remember true values themselves. Call it once a generation.
+
+    Parameters
+    ----------
+    surrogate : {"local", "ridge", "mlp"} or regressor, default="local"
+        ``"local"`` interpolates near the population with a spline on a quadratic trend.
+        ``"ridge"`` is linear, the cheapest, and smooths noise. ``"mlp"`` is the published
+        network, trained incrementally. A scikit-learn regressor is cloned and trained by
+        ``partial_fit``, or else refitted on the last 1000 true evaluations.
+    schedule : {"adaptive", "linear"} or callable, default="adaptive"
+        ``"adaptive"`` evaluates in growing batches until the rank correlation allows it to
+        stop, and keeps every estimate worse than the best true value. ``"linear"`` is the
+        published schedule. A callable ``phi(generation)`` returns the number of true
+        evaluations; generations count from 1, and fractions are carried over.
+    q1 : int or float, default=1
+        The last generation that a named schedule evaluates in full. A float is a fraction of
+        `n_generations`.
+    q2 : int or float, default=30
+        The generation, or fraction, at which ``"linear"`` reaches no true evaluations.
+    selection : {"best", "random"}, default="best"
+        Evaluate the individuals predicted best, or random ones as published.
+    min_true : int, default=1
+        The fewest true evaluations in a generation, and in a batch of ``"adaptive"``.
+    trust : float, default=0.85
+        The rank correlation at which ``"adaptive"`` is content with one batch. Below it, the
+        share ``1 - tau / trust`` of the new individuals is evaluated: all of them at tau <= 0.
+    n_generations : int, optional
+        The length of the run. Needed only for fractions.
+    random_state : int or numpy.random.Generator, optional
+        Fixes the random choices and the surrogate's training.
+    """
+
+    def __init__(
+        self,
+        surrogate: Any = "local",
+        *,
+        schedule: str | Phi = "adaptive",
+        q1: float = 1,
+        q2: float = 30,
+        selection: str = "best",
+        min_true: int = 1,
+        trust: float = 0.85,
+        n_generations: int | None = None,
+        random_state: int | np.random.Generator | None = None,
+    ) -> None:
+        if selection not in ("best", "random"):
+            raise ValueError(f"selection must be 'best' or 'random'; got {selection!r}.")
+        if n_generations is not None:
+            check_scalar(n_generations, "n_generations", Integral, min_val=1)
+        self._schedule = Schedule(schedule, q1, q2, n_generations)
+        self._adaptive = schedule == "adaptive"
+        self._selection = selection
+        self._min_true = check_scalar(min_true, "min_true", Integral, min_val=0)
+        self._trust = check_scalar(
+            trust, "trust", Real, min_val=0, max_val=1, include_boundaries="right"
+        )
+        # A stream of its own leaves the caller's generator alone from here on.
+        seeds = np.random.default_rng(random_state).integers(2**31, size=2).tolist()
+        self._rng = np.random.default_rng(seeds[0])
+        self._model = _make_model(surrogate, seeds[1])
+        self._generation = 0
+        self._carry = 0.0
+        self._n_features: int | None = None
+        self._best = math.inf
+        self._trained = False
+        self._checks = np.empty((0, 2))
+
+    def __call__(
+        self,
+        features: ArrayLike,
+        known: ArrayLike | None,
+        evaluate: Callable[[np.ndarray], ArrayLike],
+    ) -> Screened:
+        """Give every individual of one generation a value.
+
+        Parameters
+        ----------
+        features : array-like of shape (n, d)
+            Finite numbers that describe the individuals.
+        known : array-like of shape (n,) or None
+            True values from earlier calls, NaN where there is none. They are passed through,
+            and not learned again.
+        evaluate : callable
+            Takes an array of row indices and returns their true values. It may be called
+            several times, never twice for a row. If it raises, the generation does not count.
+
+        Returns
+        -------
+        Screened
+            The values, which of them are estimates, and a record of the generation.
+        """
+        X = self._check_features(features)
+        values = np.full(len(X), np.nan) if known is None else np.array(known, dtype=float)
+        if values.shape != (len(X),):
+            raise ValueError(f"known must have shape ({len(X)},); got {values.shape}.")
+        pending = np.flatnonzero(np.isnan(values))
+        n_new = len(pending)
+        count, carry = self._schedule.count(self._generation + 1, len(X), self._carry)
+        count = max(count, self._min_true)
+        self._model.focus(X)
+
+        pairs = np.empty((0, 2))
+        while len(pending) and (count or not self._trained):
+            predictions = self._model.predict(X[pending]) if self._trained else None
+            chosen = self._choose(len(pending), count or len(pending), predictions)
+            rows, pending = pending[chosen], np.delete(pending, chosen)
+            values[rows] = self._true_values(evaluate, rows)
+            self.learn(X[rows], values[rows])
+            if predictions is not None:
+                pairs = np.vstack([pairs, np.column_stack([values[rows], predictions[chosen]])])
+            count = self._next_batch(pairs, n_new - len(pending), n_new)
+
+        estimated = np.isnan(values)
+        if len(pending):
+            values[pending] = self._model.predict(X[pending])
+            if self._adaptive:
+                self._keep_behind_best(values, estimated)
+        self._checks = self._latest_checks(pairs)
+        self._generation, self._carry = self._generation + 1, carry
+        tau = _kendall_tau(self._checks)
+        return Screened(values, estimated, n_new - len(pending), len(pending), tau, pairs)
+
+    def learn(self, features: np.ndarray, values: np.ndarray) -> None:
+        """Train on true evaluations that were made outside a call.
+
+        Parameters
+        ----------
+        features : ndarray of shape (n, d)
+            The individuals.
+        values : ndarray of shape (n,)
+            Their true values. Those that are not finite are skipped.
+        """
+        finite = np.isfinite(values)
+        if finite.any():
+            self._model.learn(features[finite], values[finite])
+            self._best = min(self._best, float(values[finite].min()))
+            self._trained = True
+
+    def get_state(self) -> dict[str, Any]:
+        """Return a copy of all that the run has changed.
+
+        Returns
+        -------
+        dict
+            Arrays and built-in types only, apart from a regressor that the user gave.
+        """
+        state = {name: getattr(self, name) for name in _PLAIN_STATE}
+        return deepcopy(state | {"rng": self._rng.bit_generator.state, "model": vars(self._model)})
+
+    def set_state(self, state: dict[str, Any]) -> Self:
+        """Continue exactly where another instance with the same surrogate stopped.
+
+        Parameters
+        ----------
+        state : dict
+            The result of `get_state`.
+
+        Returns
+        -------
+        Screening
+            This instance.
+        """
+        state = deepcopy(state)
+        for name in _PLAIN_STATE:
+            setattr(self, name, state[name])
+        self._rng.bit_generator.state = state["rng"]
+        self._model.__dict__ = state["model"]
+        return self
+
+    def _check_features(self, features: ArrayLike) -> np.ndarray:
+        X = np.asarray(features, dtype=float)
+        if X.ndim != 2 or not X.size:
+            raise ValueError(f"Individuals must form a non-empty (n, d) array; got {X.shape}.")
+        if not np.isfinite(X).all():
+            raise ValueError("Individuals must be finite; got NaN or infinity.")
+        if self._n_features not in (None, X.shape[1]):
+            raise ValueError(
+                f"Individuals have {X.shape[1]} features, but earlier ones had {self._n_features}."
+            )
+        self._n_features = X.shape[1]
+        return X
+
+    @staticmethod
+    def _true_values(evaluate: Callable[[np.ndarray], ArrayLike], rows: np.ndarray) -> np.ndarray:
+        values = np.asarray(evaluate(rows), dtype=float)
+        if values.shape != rows.shape:
+            raise ValueError(f"evaluate must return {len(rows)} values; got shape {values.shape}.")
+        return np.where(np.isnan(values), np.inf, values)
+
+    def _choose(self, n: int, count: int, predictions: np.ndarray | None) -> np.ndarray:
+        if count >= n:
+            return np.arange(n)
+        if predictions is None or self._selection == "random":
+            return self._rng.choice(n, count, replace=False)
+        return np.argsort(predictions, kind="stable")[:count]
+
+    def _latest_checks(self, pairs: np.ndarray) -> np.ndarray:
+        return np.vstack([self._checks, pairs])[-max(_WINDOW, len(pairs)) :]
+
+    def _next_batch(self, pairs: np.ndarray, n_done: int, n_new: int) -> int:
+        """Return how many more to evaluate before looking at the rank correlation again."""
+        if not self._adaptive:
+            return 0
+        tau = _kendall_tau(self._latest_checks(pairs))
+        if n_done >= n_new * (1 - tau / self._trust):  # false while tau is NaN
+            return 0
+        return max(math.ceil(n_done / 2), self._min_true)
+
+    def _keep_behind_best(self, values: np.ndarray, estimated: np.ndarray) -> None:
+        """Move estimates that beat the best true value to just behind it, in their order.
+
+        Otherwise an elitist algorithm would keep a lucky guess for ever.
+        """
+        lucky = np.flatnonzero(estimated & (values <= self._best))
+        if len(lucky):
+            behind = values[(values > self._best) & np.isfinite(values)]
+            room = behind.min() - self._best if len(behind) else self._best - values[lucky].min()
+            step = max(room / (len(lucky) + 1), 2 * abs(np.spacing(self._best)))
+            order = lucky[np.argsort(values[lucky], kind="stable")]
+            values[order] = self._best + step * np.arange(1, len(lucky) + 1)
