@@ -1,0 +1,1 @@
+"""From whatever the user passes to finite features, distinct rows and weights."""
