@@ -98,7 +98,9 @@ def _clean(cell: Any, label: str) -> Level | None:
         return None if text in _GAP_TEXTS else text
     if cell is None or type(cell).__name__ in ("NAType", "NaTType"):
         return None
-    if isinstance(cell, _TIMES):
+    if type(cell).__name__ == "Interval":  # the categories that pandas.cut makes
+        return str(cell)
+    if isinstance(cell, _TIMES) or type(cell).__name__ == "Period":
         if cell != cell:
             return None
         raise TypeError(

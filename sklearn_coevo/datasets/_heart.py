@@ -102,7 +102,10 @@ def _read(path: Path) -> tuple[np.ndarray, np.ndarray]:
         header, targets = [name.strip().lower() for name in rows.pop(first)], (0, 1)
         for name in _HEADER:
             if header.count(name) != 1:
-                raise ValueError(f"{path}, line {first}: needs one column {name!r}. {_LAYOUT}")
+                raise ValueError(
+                    f"{path}, line {first}: the header needs one column {name!r}, but its "
+                    f"comma-separated names are {header}. {_LAYOUT}"
+                )
 
     table = np.array([_parse(row, header, targets, f"{path}, line {n}") for n, row in rows.items()])
     return table[:, :-1].copy(), (table[:, -1] == targets[1]).astype(int)

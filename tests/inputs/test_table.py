@@ -272,6 +272,11 @@ def test_bad_categorical_features(chosen):
         learn(pd.DataFrame({"a": [1], "b": [2]}), chosen)
 
 
+def test_bins_are_categories():
+    X = pd.DataFrame({"age": pd.cut([5, 15] * 5, [0, 10, 20])})
+    assert learn(X)[0].levels == [["(0, 10]", "(10, 20]"]]
+
+
 def test_declared_columns_leave_the_input_alone():
     X = np.array([[7.0], [9.0]] * 5)
     assert_array_equal(learn(X, [0])[1].ravel(), [0, 1] * 5)
