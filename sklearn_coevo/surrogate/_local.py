@@ -5,12 +5,16 @@ from scipy.spatial.distance import cdist
 
 from ._models import ArchiveModel, spread
 
-MAX_NEIGHBOURS = 250
-NEIGHBOURS_PER_TERM = 2.0
-ROWS_PER_TERM = 1.1
-STEPS_PER_FEATURE = 10
-POWER = 3
-WARPS = [(p, s) for p in (0.5, 2.0, 0.01) for s in (0.0, 1.0)]
+_NEIGHBOURS_PER_TERM = 2  # of a full quadratic
+_MAX_NEIGHBOURS = 250  # a fit costs their cube
+_ROWS_PER_TERM = 1.1  # needed before a richer trend is used
+_STEPS_PER_FEATURE = 10  # latest individuals behind the population's metric
+_SMOOTHING = 1e-8  # keeps the system regular with twin rows, constant features or too few rows
+_NEWTON_STEPS = 3
+_MAX_STEP = 3.0  # along each axis, in median distances of the neighbours
+# Transforms (gap + shift) ** power of the gap to the best value. A power near 0 is a logarithm.
+_WARP_POWERS = (0.5, 0.75, 1.4, 2, 0.01)
+_WARP_SHIFTS = (0.1, 1, 5)  # in first deciles of the gaps
 
 
 def _interpolate(x: np.ndarray, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
@@ -32,7 +36,8 @@ def _warps(values: np.ndarray) -> np.ndarray:
     positive = gaps[gaps > 0]
     gaps = gaps / positive[len(positive) // 2]
     near = positive[len(positive) // 10] / positive[len(positive) // 2]
-    return np.column_stack([gaps, *((gaps + near * shift) ** power for power, shift in WARPS)])
+    warps = ((gaps + near * shift) ** power for power in _WARP_POWERS for shift in _WARP_SHIFTS)
+    return np.column_stack([gaps, *warps])
 
 
 class LocalModel(ArchiveModel):
@@ -51,7 +56,7 @@ class LocalModel(ArchiveModel):
         size, n_features = population.shape
         self.center = population.mean(axis=0)
         steps = np.vstack([self.steps.reshape(-1, n_features), population - self.center])
-        self.steps = steps[-max(size, STEPS_PER_FEATURE * n_features) :]
+        self.steps = steps[-max(size, _STEPS_PER_FEATURE * n_features) :]
         self.scale = spread(self.steps)
         self.rotation = np.eye(n_features)
         if len(self.steps) >= 3 * n_features:  # fewer cannot show correlations
@@ -67,7 +72,7 @@ class LocalModel(ArchiveModel):
     def _basis(self, X: np.ndarray) -> np.ndarray:
         """Return the spline's columns, then the trend's."""
         Z = self._whiten(X) / self.radius
-        columns = [cdist(Z, self.knots) ** POWER, np.ones((len(X), 1)), Z]
+        columns = [cdist(Z, self.knots) ** 3, np.ones((len(X), 1)), Z]
         if self.trend == "axes":
             columns.append(((X - self.center) / (self.scale * self.radius)) ** 2)
         elif self.trend == "full":
@@ -80,26 +85,25 @@ class LocalModel(ArchiveModel):
         n_terms = {"linear": d + 1, "axes": 2 * d + 1, "full": (d + 1) * (d + 2) // 2}
         Z = self._whiten(self.X)
         distances = np.linalg.norm(Z, axis=1)
-        wanted = max(int(NEIGHBOURS_PER_TERM * n_terms["full"]), 2 * self.size)
-        nearest = np.argsort(distances, kind="stable")[: min(wanted, MAX_NEIGHBOURS)]
+        wanted = max(_NEIGHBOURS_PER_TERM * n_terms["full"], 2 * self.size)
+        nearest = np.argsort(distances, kind="stable")[: min(wanted, _MAX_NEIGHBOURS)]
         nearest = nearest[np.argsort(self.y[nearest], kind="stable")]
         n, distances, self.values = len(nearest), distances[nearest], self.y[nearest]
         self.radius = float(np.median(distances)) or 1.0
         self.knots = Z[nearest] / self.radius
-        affordable = [name for name, terms in n_terms.items() if n >= ROWS_PER_TERM * terms]
+        affordable = [name for name, terms in n_terms.items() if n >= _ROWS_PER_TERM * terms]
         self.trend = affordable[-1] if affordable else "linear"
 
         basis = self._basis(self.X[nearest])
         system = np.zeros((basis.shape[1],) * 2)
         system[:n], system[n:, :n] = basis, basis[:, n:].T
-        # Keeps the system regular with twin rows, constant features or fewer rows than terms.
-        system[np.diag_indices_from(system)] = np.where(np.arange(len(system)) < n, 1e-8, -1e-8)
+        system += np.diag(_SMOOTHING * np.where(np.arange(len(system)) < n, 1, -1))
         inverse = np.linalg.inv(system)[:, :n]
         warps = _warps(self.values)
         weights = inverse @ warps
 
         left_out = warps - weights[:n] / inverse.diagonal()[:, None]  # Rippa's formula
-        close = np.flatnonzero(distances <= self.radius)
+        close = np.flatnonzero(distances <= self.radius)  # where estimates are needed
         misranked = [
             np.abs(np.interp(guess[close], warp, np.arange(n)) - close).sum()
             for guess, warp in zip(left_out.T, warps.T, strict=True)
@@ -109,3 +113,35 @@ class LocalModel(ArchiveModel):
 
     def _predict(self, X: np.ndarray) -> np.ndarray:
         return _interpolate(self._basis(X) @ self.weights, self.warped, self.values)
+
+    def _derivatives(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the gradient and the Hessian of the transformed value, in the knots' space."""
+        n, d = self.knots.shape
+        spline, _, slope, squares = np.split(self.weights, [n, n + 1, n + 1 + d])
+        curvature = np.zeros((d, d))
+        if self.trend == "axes":
+            back = np.linalg.inv(self.rotation)
+            curvature = back * squares @ back.T
+        elif self.trend == "full":
+            curvature[np.triu_indices(d)] = squares
+        curvature = curvature + curvature.T
+        offsets = z - self.knots
+        r = np.maximum(np.linalg.norm(offsets, axis=1), 1e-12)
+        pull = 3 * spline * r
+        bend = pull.sum() * np.eye(d) + (offsets.T * (pull / r**2)) @ offsets
+        return slope + curvature @ z + pull @ offsets, curvature + bend
+
+    def minimum(self) -> np.ndarray:
+        """Return where Newton steps on the model lead from the best neighbour."""
+        self._refresh()
+        back = self.radius * np.linalg.inv(self.rotation) * self.scale
+        z = self.knots[0]
+        for _ in range(_NEWTON_STEPS):
+            gradient, hessian = self._derivatives(z)
+            curvatures, axes = np.linalg.eigh(hessian)
+            slopes = gradient @ axes
+            # Downhill along every axis, and no further than the neighbours can vouch for.
+            steps = slopes / np.maximum(np.maximum(curvatures, np.abs(slopes) / _MAX_STEP), 1e-300)
+            trials = z - np.outer([1, 0.5, 0.25, 0.1, 0], axes @ steps)
+            z = trials[np.argmin(self._basis(self.center + trials @ back) @ self.weights)]
+        return self.center + z @ back

@@ -47,10 +47,13 @@ class ArchiveModel(Model):
         self.stale = True
 
     def predict(self, X: np.ndarray) -> np.ndarray:
+        self._refresh()
+        return self._predict(X)
+
+    def _refresh(self) -> None:
         if self.stale:
             self._fit()
             self.stale = False
-        return self._predict(X)
 
     @abstractmethod
     def _fit(self) -> None: ...

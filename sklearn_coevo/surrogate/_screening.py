@@ -46,6 +46,16 @@ class Screened(NamedTuple):
     pairs: np.ndarray
 
 
+def check_individuals(features: ArrayLike) -> np.ndarray:
+    """Return a finite, two-dimensional float array."""
+    X = np.asarray(features, dtype=float)
+    if X.ndim != 2 or not X.size:
+        raise ValueError(f"Individuals must form a non-empty (n, d) array; got {X.shape}.")
+    if not np.isfinite(X).all():
+        raise ValueError("Individuals must be finite; got NaN or infinity.")
+    return X
+
+
 def _make_model(surrogate: Any, seed: int) -> Model:
     if isinstance(surrogate, str) and surrogate in _NAMED:
         return _NAMED[surrogate](seed)
@@ -208,6 +218,20 @@ class Screening:
             self._best = min(self._best, float(values[finite].min()))
             self._trained = True
 
+    def propose(self) -> np.ndarray:
+        """Return the features at which the ``"local"`` surrogate expects the best value.
+
+        Returns
+        -------
+        ndarray of shape (d,)
+            A point near the last generation. It has not been evaluated.
+        """
+        if not isinstance(self._model, LocalModel):
+            raise ValueError("Only surrogate='local' can propose an individual.")
+        if not self._generation:
+            raise ValueError("Evaluate a generation before asking for a proposal.")
+        return self._model.minimum() if self._trained else self._model.center.copy()
+
     def get_state(self) -> dict[str, Any]:
         """Return a copy of all that the run has changed.
 
@@ -240,11 +264,7 @@ class Screening:
         return self
 
     def _check_features(self, features: ArrayLike) -> np.ndarray:
-        X = np.asarray(features, dtype=float)
-        if X.ndim != 2 or not X.size:
-            raise ValueError(f"Individuals must form a non-empty (n, d) array; got {X.shape}.")
-        if not np.isfinite(X).all():
-            raise ValueError("Individuals must be finite; got NaN or infinity.")
+        X = check_individuals(features)
         if self._n_features not in (None, X.shape[1]):
             raise ValueError(
                 f"Individuals have {X.shape[1]} features, but earlier ones had {self._n_features}."
