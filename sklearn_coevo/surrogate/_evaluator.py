@@ -35,12 +35,13 @@ def _attempt(
     """Return the rows with their values, or with the error: raising would kill other jobs."""
     try:
         answer = function(individuals if batch else individuals[0])
-        if answer is None or np.size(answer) != len(rows):
+        values = np.ravel(answer)
+        if len(values) != len(rows) or any(value is None for value in values):
             raise ValueError(
                 f"function must return one number for each individual; with batch={batch} it "
                 f"returned {answer!r} for {len(rows)}."
             )
-        return rows, np.asarray(answer, dtype=float).ravel()
+        return rows, values.astype(float)
     except Exception as error:
         return rows, _Failure(error)
 

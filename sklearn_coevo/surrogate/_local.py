@@ -34,8 +34,9 @@ def _warps(values: np.ndarray) -> np.ndarray:
     if not gaps[-1]:
         return gaps[:, None]
     positive = gaps[gaps > 0]
-    gaps = gaps / positive[len(positive) // 2]
-    near = positive[len(positive) // 10] / positive[len(positive) // 2]
+    median = positive[len(positive) // 2]
+    gaps = np.minimum(gaps, 1e50 * median) / median  # so that no power overflows
+    near = positive[len(positive) // 10] / median
     warps = ((gaps + near * shift) ** power for power in _WARP_POWERS for shift in _WARP_SHIFTS)
     return np.column_stack([gaps, *warps])
 
@@ -108,7 +109,7 @@ class LocalModel(ArchiveModel):
             np.abs(np.interp(guess[close], warp, np.arange(n)) - close).sum()
             for guess, warp in zip(left_out.T, warps.T, strict=True)
         ]
-        best = np.argmin(misranked)
+        best = np.argmin(np.round(misranked, 3))  # the linear transform wins a tie
         self.weights, self.warped = weights[:, best].copy(), warps[:, best].copy()
 
     def _predict(self, X: np.ndarray) -> np.ndarray:

@@ -18,6 +18,7 @@ _NAMED: dict[str, type[Model]] = {"local": LocalModel, "ridge": RidgeModel, "mlp
 _PLAIN_STATE = ("_generation", "_carry", "_n_features", "_best", "_trained", "_checks")
 _WINDOW = 15  # latest checked predictions behind the rank correlation
 _MIN_CHECKS = 4
+_HUGE = 1e100  # a penalty that stands for infinity; its square would soon overflow
 
 
 class Screened(NamedTuple):
@@ -210,12 +211,12 @@ class Screening:
         features : ndarray of shape (n, d)
             The individuals.
         values : ndarray of shape (n,)
-            Their true values. Those that are not finite are skipped.
+            Their true values. NaN and magnitudes of 1e100 or more are skipped.
         """
-        finite = np.isfinite(values)
-        if finite.any():
-            self._model.learn(features[finite], values[finite])
-            self._best = min(self._best, float(values[finite].min()))
+        usable = np.abs(values) < _HUGE
+        if usable.any():
+            self._model.learn(features[usable], values[usable])
+            self._best = min(self._best, float(values[usable].min()))
             self._trained = True
 
     def propose(self) -> np.ndarray:
@@ -305,7 +306,7 @@ class Screening:
         """
         lucky = np.flatnonzero(estimated & (values <= self._best))
         if len(lucky):
-            behind = values[(values > self._best) & np.isfinite(values)]
+            behind = values[(values > self._best) & (values < _HUGE)]
             room = behind.min() - self._best if len(behind) else self._best - values[lucky].min()
             step = max(room / (len(lucky) + 1), 2 * abs(np.spacing(self._best)))
             order = lucky[np.argsort(values[lucky], kind="stable")]
