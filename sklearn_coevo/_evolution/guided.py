@@ -1,0 +1,53 @@
+"""Guided breeding: many children are born, and networks adopt those that help them most."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+
+from .gaussians import Gaussians, K
+from .populations import Populations
+
+# (kept neurons, candidate neurons, count) -> the candidates that complete the network best
+Chooser = Callable[[np.ndarray, np.ndarray, int], np.ndarray]
+
+
+class Guide(Protocol):
+    """What breeding may ask about the data."""
+
+    def sites(self, count: int) -> np.ndarray:
+        """Return points, one in each column, drawn where the leading network errs."""
+
+    def chooser(self, genes: np.ndarray) -> Chooser:
+        """Return a function that completes networks from these neurons."""
+
+
+def breed_guided(
+    populations: Populations, gaussians: Gaussians, guide: Guide, rng: np.random.Generator
+) -> None:
+    """Keep the better networks, refill the free neurons, and rebuild the other networks.
+
+    Each new network is a surviving one whose neurons of least credit have made way for the
+    best choice from the whole neuron population.
+    """
+    n_networks, n_neurons = populations.members.shape
+    ranks = np.argsort(populations.neurons_best_first(rng))
+    survivors = populations.members[populations.networks_best_first()[: -(-n_networks // 4)]]
+
+    free = np.setdiff1d(np.arange(populations.size), survivors)
+    # Tournaments of two on credit choose the parents.
+    first, second = rng.choice(survivors.ravel(), (2, len(free)))
+    parents = np.where(ranks[first] < ranks[second], first, second)
+    children = gaussians.propose(populations.genes[:, parents], guide.sites(len(free)), rng)
+    populations.replace_neurons(free, children, parents)
+
+    choose = guide.chooser(populations.genes)
+    n_unchanged = len(survivors) if n_networks > 1 and K("elite", True) else 0
+    populations.members[:n_unchanged] = survivors[:n_unchanged]
+    for network in range(n_unchanged, n_networks):
+        parent = survivors[network % len(survivors)]
+        share = K("drop", 0.2) * rng.uniform(0.5, 1.5)
+        n_dropped = max(1, round(share * n_neurons))
+        kept = parent[np.argsort(ranks[parent])][: n_neurons - n_dropped]
+        candidates = np.setdiff1d(np.arange(populations.size), kept)
+        populations.members[network] = np.concatenate([kept, choose(kept, candidates, n_dropped)])

@@ -1,0 +1,112 @@
+"""The population of neurons and the population of networks that point to them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..credit import CreditStrategy
+
+# Equation 1 adds this to the error, so that a perfect network has a finite fitness.
+EPSILON = 1e-12
+
+
+def fitness_of(errors: np.ndarray) -> np.ndarray:
+    """Return the networks' fitness (equation 1)."""
+    return 1 / (errors + EPSILON)
+
+
+@dataclass
+class Populations:
+    """Both populations, with the fitness that they had when they were last evaluated."""
+
+    genes: np.ndarray  # (n_genes, neuron_population)
+    members: np.ndarray  # (network_population, n_neurons): pointers to neurons
+    neuron_fitness: np.ndarray
+    network_fitness: np.ndarray
+    # Each neuron's last measured contribution, for networks whose fitness is only estimated.
+    contributions: np.ndarray
+
+    @classmethod
+    def start(
+        cls, genes: np.ndarray, n_networks: int, n_neurons: int, rng: np.random.Generator
+    ) -> "Populations":
+        """Point each network to neurons of its own random choice."""
+        size = genes.shape[1]
+        members = np.array([rng.choice(size, n_neurons, replace=False) for _ in range(n_networks)])
+        return cls(genes, members, np.zeros(size), np.zeros(n_networks), np.full(size, np.nan))
+
+    @property
+    def size(self) -> int:
+        """Return the number of neurons."""
+        return self.genes.shape[1]
+
+    def in_use(self) -> np.ndarray:
+        """Return a mask of the neurons that some network holds."""
+        return np.bincount(self.members.ravel(), minlength=self.size) > 0
+
+    def neurons_best_first(self, rng: np.random.Generator) -> np.ndarray:
+        """Rank the neurons, with the unused ones last and ties in random order."""
+        return np.lexsort((rng.random(self.size), -self.neuron_fitness, ~self.in_use()))
+
+    def networks_best_first(self) -> np.ndarray:
+        """Rank the networks."""
+        return np.argsort(-self.network_fitness, kind="stable")
+
+    def replace_neurons(self, slots: np.ndarray, genes: np.ndarray, parents: np.ndarray) -> None:
+        """Write children over neurons. Until measured, they contribute like their parents."""
+        self.contributions[slots] = self.contributions[parents]
+        self.genes[:, slots] = genes
+
+    def write_back(self, networks: np.ndarray, learned: np.ndarray) -> None:
+        """Set each neuron's first genes to their mean over the networks that trained it."""
+        neurons, means = mean_by_neuron(self.members[networks], learned)
+        self.genes[: len(learned), neurons] = means
+
+    def assign_credit(
+        self, credit: CreditStrategy, evaluated: np.ndarray, measured: np.ndarray
+    ) -> None:
+        """Give the neurons their fitness, from the contributions in the evaluated networks."""
+        if len(evaluated):
+            neurons, means = mean_by_neuron(self.members[evaluated], measured[None])
+            self.contributions[neurons] = means[0]
+        contributions = self.contributions[self.members]
+        unmeasured = np.isnan(contributions)
+        if unmeasured.any():
+            contributions[unmeasured] = np.nanmedian(self.contributions)
+        contributions[evaluated] = measured
+        fitness = credit.accumulate(self.members, self.network_fitness, contributions, self.size)
+        self.neuron_fitness = checked_credit(fitness, (self.size,), credit, "accumulate")
+
+    def summary(self) -> dict[str, float]:
+        """Return the figures that the paper plots for a generation."""
+        in_use = self.neuron_fitness[self.in_use()]
+        return {
+            "best_fitness": float(self.network_fitness.max()),
+            "mean_fitness": float(self.network_fitness.mean()),
+            "max_neuron_fitness": float(in_use.max()),
+            "mean_neuron_fitness": float(in_use.mean()),
+            "neurons_in_use": len(in_use),
+        }
+
+
+def mean_by_neuron(members: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the neurons in `members`, and the means of ``values[:, i, j]`` for each."""
+    pointers = members.ravel()
+    order = np.argsort(pointers, kind="stable")
+    neurons, starts, counts = np.unique(pointers[order], return_index=True, return_counts=True)
+    sums = np.add.reduceat(values.reshape(len(values), len(order))[:, order], starts, axis=1)
+    return neurons, sums / counts
+
+
+def checked_credit(
+    result: np.ndarray, shape: tuple[int, ...], credit: CreditStrategy, method: str
+) -> np.ndarray:
+    """Return what a credit strategy gave, unless it is unusable."""
+    result = np.asarray(result, dtype=np.float64)
+    if result.shape != shape or not np.isfinite(result).all():
+        problem = f"shape {result.shape}" if result.shape != shape else "NaN or infinity"
+        raise ValueError(
+            f"{type(credit).__name__}.{method} must return finite numbers of shape {shape}, "
+            f"got {problem}."
+        )
+    return result

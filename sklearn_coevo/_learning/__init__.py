@@ -1,0 +1,1 @@
+"""What networks learn within one generation."""

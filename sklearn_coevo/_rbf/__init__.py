@@ -1,0 +1,1 @@
+"""Gaussian neurons and all the arithmetic whose cost grows with the rows."""

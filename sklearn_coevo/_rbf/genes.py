@@ -1,0 +1,103 @@
+"""Where each part of a neuron lies in its vector of genes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+# Outside this range of log widths, float32 exponents lose their meaning.
+LOG_WIDTH_RANGE = (-3.8, 6.7)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Slices of the first axis of an array of genes.
+
+    A neuron has a centre and a width for each feature, optionally a tilt for each feature,
+    and a weight for each output.
+    """
+
+    n_features: int
+    n_outputs: int
+    tilted: bool
+
+    @property
+    def centers(self) -> slice:
+        """Return the place of the centres."""
+        return slice(0, self.n_features)
+
+    @property
+    def widths(self) -> slice:
+        """Return the place of the widths."""
+        return slice(self.n_features, 2 * self.n_features)
+
+    @property
+    def tilts(self) -> slice:
+        """Return the place of the tilts, which is empty without them."""
+        return slice(2 * self.n_features, (2 + self.tilted) * self.n_features)
+
+    @property
+    def shape(self) -> slice:
+        """Return the place of centres, widths and tilts together."""
+        return slice(0, self.tilts.stop)
+
+    @property
+    def weights(self) -> slice:
+        """Return the place of the output weights."""
+        return slice(self.tilts.stop, self.n_genes)
+
+    @property
+    def n_genes(self) -> int:
+        """Return the number of genes in a neuron."""
+        return self.tilts.stop + self.n_outputs
+
+
+@dataclass
+class Networks:
+    """Networks of equal size, in the form in which they learn together.
+
+    `values` has the layout of genes, but holds the logarithms of the widths: a width then
+    stays positive, and learns at the same pace whatever its size.
+    """
+
+    layout: Layout
+    values: np.ndarray  # (n_genes, n_networks, n_neurons), float32
+    bias: np.ndarray  # (n_outputs, n_networks, 1), float32
+
+    @classmethod
+    def from_genes(cls, layout: Layout, genes: np.ndarray) -> "Networks":
+        """Build networks, with no bias, from genes of shape (n_genes, n_networks, n_neurons)."""
+        values = np.array(genes, dtype=np.float32, order="C")
+        np.log(values[layout.widths], out=values[layout.widths])
+        bias = np.zeros((layout.n_outputs, values.shape[1], 1), dtype=np.float32)
+        networks = cls(layout, values, bias)
+        networks.bound_widths()
+        return networks
+
+    def to_genes(self) -> np.ndarray:
+        """Return the genes that `from_genes` would turn into these neurons."""
+        genes = self.values.copy()
+        np.exp(genes[self.layout.widths], out=genes[self.layout.widths])
+        return genes
+
+    def __len__(self) -> int:
+        return self.values.shape[1]
+
+    @property
+    def n_neurons(self) -> int:
+        """Return the number of neurons in each network."""
+        return self.values.shape[2]
+
+    @property
+    def weights(self) -> np.ndarray:
+        """Return a view of the weights, of shape (n_networks, n_outputs, n_neurons)."""
+        return self.values[self.layout.weights].transpose(1, 0, 2)
+
+    def pick(self, network: int) -> "Networks":
+        """Return a copy of one network."""
+        one = slice(network, network + 1)
+        return Networks(self.layout, self.values[:, one].copy(), self.bias[:, one].copy())
+
+    def bound_widths(self) -> None:
+        """Bring the widths back into their range."""
+        widths = self.values[self.layout.widths]
+        widths.clip(*LOG_WIDTH_RANGE, out=widths)

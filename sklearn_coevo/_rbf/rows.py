@@ -1,0 +1,95 @@
+"""Training rows, served in batches that are ready for the kernels."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import cycle, islice
+
+import numpy as np
+
+# 1 MiB of float32: a block's activations stay in the L2 cache between passes.
+CACHE_CELLS = 2**18
+
+
+def lift(features: np.ndarray) -> np.ndarray:
+    """Return ``[x**2, x, 1]`` for each row: every neuron's exponent is linear in it."""
+    n_rows, n_features = features.shape
+    lifted = np.empty((2 * n_features + 1, n_rows), dtype=features.dtype)
+    lifted[n_features:-1] = features.T
+    np.square(lifted[n_features:-1], out=lifted[:n_features])
+    lifted[-1] = 1
+    return lifted
+
+
+def block_rows(n_neurons: int) -> int:
+    """Return how many rows to process at a time for so many neurons."""
+    return max(128, CACHE_CELLS // n_neurons)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """A few rows, one in each column of its arrays."""
+
+    lifted: np.ndarray  # (2 * n_features + 1, n_rows)
+    targets: np.ndarray  # (n_outputs, n_rows)
+    weights: np.ndarray  # (n_rows,); they sum to 1 over the batches of one pass
+
+    @property
+    def features(self) -> np.ndarray:
+        """Return the features, of shape (n_features, n_rows)."""
+        return self.lifted[len(self.lifted) // 2 : -1]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A selection from a table. Selections share the table's arrays."""
+
+    features: np.ndarray  # (n_table, n_features), float32
+    # Class numbers of shape (n_table,), or values of shape (n_table, n_outputs).
+    targets: np.ndarray
+    weights: np.ndarray  # (n_table,)
+    n_outputs: int
+    index: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def select(self, index: np.ndarray) -> "Rows":
+        """Return the rows at these positions of the table."""
+        return Rows(self.features, self.targets, self.weights, self.n_outputs, index)
+
+    def sample(self, size: int, rng: np.random.Generator) -> "Rows":
+        """Return at most `size` rows, drawn without replacement."""
+        if len(self) <= size:
+            return self
+        return self.select(rng.choice(self.index, size, replace=False))
+
+    def batch(self) -> Batch:
+        """Return all the rows as one batch."""
+        return next(self.blocks(len(self)))
+
+    def blocks(self, size: int) -> Iterator[Batch]:
+        """Yield every row once, in even batches of at most `size` rows."""
+        weights = self.weights[self.index]
+        weights = (weights / weights.sum()).astype(np.float32)
+        n_blocks = -(-len(self) // size)
+        for block in range(n_blocks):
+            part = slice(block * len(self) // n_blocks, (block + 1) * len(self) // n_blocks)
+            index = self.index[part]
+            yield Batch(lift(self.features.take(index, axis=0)), self._code(index), weights[part])
+
+    def minibatches(self, size: int, count: int, rng: np.random.Generator) -> Iterator[Batch]:
+        """Yield `count` random batches, each with weights that sum to 1."""
+        if len(self) <= size:
+            return islice(cycle([self.batch()]), count)
+        chosen = rng.choice(self.index, min(len(self), size * count), replace=False)
+        parts = np.array_split(chosen, -(-len(chosen) // size))
+        batches = (self.select(part).batch() for part in parts)
+        return batches if len(parts) >= count else islice(cycle(batches), count)
+
+    def _code(self, index: np.ndarray) -> np.ndarray:
+        targets = self.targets[index]
+        if targets.ndim == 2:
+            return np.ascontiguousarray(targets.T)
+        # Two classes share one output, which stands for the second.
+        classes = np.arange(self.n_outputs) + (self.n_outputs == 1)
+        return (classes[:, None] == targets).astype(np.float32)
