@@ -9,7 +9,7 @@ from sklearn.linear_model import RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from sklearn_coevo.surrogate._local import LocalModel
+from sklearn_coevo.surrogate._local import LocalModel, _stretch
 from sklearn_coevo.surrogate._models import NetworkModel, RidgeModel
 
 seeded = settings(derandomize=True, database=None, max_examples=20, deadline=None)
@@ -70,6 +70,14 @@ def test_local_model_ranks_a_transformed_quadratic(transform):
     X, queries = np.random.default_rng(0).normal(size=(2, 40, 4))
     predictions = fitted(X, transform((X**2).sum(axis=1))).predict(queries)
     assert kendalltau(predictions, (queries**2).sum(axis=1)).statistic > 0.95
+
+
+def test_stretch_follows_the_size_of_the_curvatures():
+    rng = np.random.default_rng(0)
+    X, axes = rng.normal(size=(30, 3)), np.linalg.qr(rng.normal(size=(3, 3)))[0]
+    stretch = _stretch(X, (X @ axes) ** 2 @ [1, -16, 81] + X[:, 0])
+    assert_allclose(np.linalg.norm(axes.T @ stretch, axis=1), [1 / 3, 2 / 3, 1], rtol=0.01)
+    assert_allclose(_stretch(X, np.ones(30)), np.eye(3))
 
 
 @pytest.mark.parametrize(("n", "trend"), [(7, "linear"), (13, "axes"), (30, "full")])
