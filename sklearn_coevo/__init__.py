@@ -1,1 +1,7 @@
-"""Co-evolved radial basis function networks as scikit-learn estimators."""
+"""Scikit-learn estimators that co-evolve Gaussian neurons and radial basis function networks."""
+
+from ._estimators.classifier import CoevoRBFClassifier
+from ._estimators.paper import paper_grid, paper_params
+from ._estimators.regressor import CoevoRBFRegressor
+
+__all__ = ["CoevoRBFClassifier", "CoevoRBFRegressor", "paper_grid", "paper_params"]

@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from .._rbf.genes import Networks
-from .._rbf.kernels import Gradient, Kernel, outputs
+from .._rbf.kernels import Gradient, Kernel, outputs, predict
 from .._rbf.least_squares import Moments, measure_moments, products
 from .._rbf.rows import Batch, Rows, block_rows
 from .optimisers import IRpropPlus
@@ -25,6 +25,7 @@ class Lesson:
     """What the networks of one generation learn from, and for how long."""
 
     rows: Rows
+    mean_targets: np.ndarray  # for a classifier, the classes' shares
     n_epochs: int
     moves_neurons: bool  # False: centres, widths and tilts stay as they are
     generation: int
@@ -33,10 +34,10 @@ class Lesson:
     deadline: float
     rng: np.random.Generator
 
-    def in_time(self, steps: Iterable[T]) -> Iterator[T]:
+    def in_time(self, steps: Iterable[T], at_least: int = 1) -> Iterator[T]:
         """Yield the steps until the deadline passes."""
-        for step in steps:
-            if time.time() > self.deadline:
+        for n_done, step in enumerate(steps):
+            if n_done >= at_least and time.time() > self.deadline:
                 return
             yield step
 
@@ -59,6 +60,10 @@ class Readout(ABC):
         """Turn outputs into predictions of the coded targets."""
         return values
 
+    def as_logits(self, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return an output that says nothing about the class, and the logits that it stands for."""
+        return np.full_like(shares, 0.5), np.zeros_like(shares)
+
     def working_targets(self, batch: Batch, lesson: Lesson) -> np.ndarray:
         """Return targets whose least-squares fit stands in for this readout's loss."""
         return batch.targets
@@ -72,7 +77,8 @@ class Readout(ABC):
         return self._moments(networks, lesson, lesson.rows.sample(self.moment_rows, lesson.rng))
 
     def _moments(self, networks: Networks, lesson: Lesson, rows: Rows) -> Moments:
-        blocks = rows.blocks(block_rows(len(networks) * networks.n_neurons))
+        size = block_rows(len(networks) * networks.n_neurons)
+        blocks = lesson.in_time(rows.blocks(size), at_least=1 + self.moment_rows // size)
         return measure_moments(
             networks, blocks, lambda batch: self.working_targets(batch, lesson), self.ridge(lesson)
         )
@@ -87,10 +93,10 @@ class Drawn(Readout):
 
     def train(self, networks: Networks, lesson: Lesson) -> None:
         """Train in place."""
-        blocks = list(lesson.rows.blocks(block_rows(2 * len(networks) * networks.n_neurons)))
-        networks.bias[:] = sum(block.targets @ block.weights for block in blocks)[:, None, None]
+        networks.bias[:] = lesson.mean_targets[:, None, None]
         if not lesson.moves_neurons:
             return
+        blocks = list(lesson.rows.blocks(block_rows(2 * len(networks) * networks.n_neurons)))
         networks.weights[:] = draw_weights(networks.weights.shape, lesson.rng)
         for_values, for_bias = IRpropPlus(networks.values), IRpropPlus(networks.bias)
         for _ in lesson.in_time(range(lesson.n_epochs)):
@@ -204,18 +210,24 @@ class Softmax(Readout):
 
     def working_targets(self, batch: Batch, lesson: Lesson) -> np.ndarray:
         """Return the leader's logits, after one Newton step towards the classes."""
-        logits = np.zeros_like(batch.targets)
-        if lesson.leader is not None:
-            activations = Kernel.of(lesson.leader).respond(batch.lifted).activations
-            logits = outputs(lesson.leader, activations)[0]
-        return logits + (self._smooth(batch.targets) - self.link(logits)) / self.curvature
+        if lesson.leader is None:
+            logits = self.as_logits(lesson.mean_targets)[0][:, None]
+        else:
+            logits = predict(lesson.leader, batch)[0]
+        return logits + (self._smooth(batch, lesson) - self.link(logits)) / self.curvature
+
+    def as_logits(self, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the logits of the classes' shares, twice: outputs are logits already."""
+        rest = 1 - shares if len(shares) == 1 else shares.max()
+        logits = np.log(np.maximum(shares, 1e-12) / np.maximum(rest, 1e-12))
+        return logits, logits
 
     def ridge(self, lesson: Lesson) -> float:
         """Return the weight penalty, on the scale of the working targets."""
         return K("cridge", 0.1) / self.curvature / len(lesson.rows)
 
-    def _smooth(self, targets: np.ndarray) -> np.ndarray:
-        return targets * (1 - self.smoothing) + self.smoothing / max(2, len(targets))
+    def _smooth(self, batch: Batch, lesson: Lesson) -> np.ndarray:
+        return batch.targets * (1 - self.smoothing) + self.smoothing * lesson.mean_targets[:, None]
 
     def _descend(self, networks: Networks, lesson: Lesson, moves_neurons: bool) -> None:
         pace = self.pace if moves_neurons else self.pace.weights_only()
@@ -227,7 +239,7 @@ class Softmax(Readout):
             kernel = Kernel.of(networks)
             response = kernel.respond(batch.lifted)
             slopes = self.link(outputs(networks, response.activations))
-            slopes -= self._smooth(batch.targets)
+            slopes -= self._smooth(batch, lesson)
             slopes *= batch.weights
             gradient = Gradient(networks, kernel)
             gradient.add(batch, response, slopes)

@@ -75,6 +75,11 @@ def outputs(networks: Networks, activations: np.ndarray) -> np.ndarray:
     return values
 
 
+def predict(networks: Networks, batch: Batch) -> np.ndarray:
+    """Return the networks' `outputs` on a batch."""
+    return outputs(networks, Kernel.of(networks).respond(batch.lifted).activations)
+
+
 def squared_errors(networks: Networks, batches: Iterable[Batch], link: Link) -> np.ndarray:
     """Return each network's squared error, as a mean over rows and outputs."""
     kernel = Kernel.of(networks)

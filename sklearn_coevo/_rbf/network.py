@@ -73,6 +73,16 @@ class RBFNetwork:
         values += self.bias
         return values
 
+    def _strongest(self, features: np.ndarray, n_top: int) -> Iterator[tuple[np.ndarray, ...]]:
+        """Yield, block by block, the strongest neurons, their contributions and the others' sum."""
+        sizes = np.linalg.norm(self.weights, axis=1)
+        for block in self._blocks(len(features)):
+            activations = self.activations(features[block])
+            neurons = np.argsort(-activations * sizes, axis=1, kind="stable")[:, :n_top]
+            top = np.take_along_axis(activations, neurons, axis=1)
+            np.put_along_axis(activations, neurons, 0, axis=1)
+            yield neurons, top[:, :, None] * self.weights[neurons], activations @ self.weights
+
     def _blocks(self, n_rows: int) -> Iterator[slice]:
         # Three float64 arrays of this many rows fit in the cache.
         size = block_rows(8 * len(self.centers))

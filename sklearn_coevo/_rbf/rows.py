@@ -63,6 +63,19 @@ class Rows:
             return self
         return self.select(rng.choice(self.index, size, replace=False))
 
+    def mean_targets(self) -> np.ndarray:
+        """Return the weighted mean of each coded target."""
+        weights, targets = self.weights[self.index], self.targets[self.index]
+        if targets.ndim == 2:
+            sums = weights @ targets
+        else:
+            sums = np.bincount(targets, weights, max(2, self.n_outputs))[-self.n_outputs :]
+        return (sums / weights.sum()).astype(np.float32)
+
+    def sites(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Return the features of random rows, one in each column."""
+        return self.features[rng.choice(self.index, count, replace=count > len(self))].T
+
     def batch(self) -> Batch:
         """Return all the rows as one batch."""
         return next(self.blocks(len(self)))

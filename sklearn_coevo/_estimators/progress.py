@@ -1,0 +1,39 @@
+"""The one hook through which the progress bar and callbacks follow a run."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from .._islands.archipelago import Archipelago
+from .callbacks import Callbacks
+
+
+@contextmanager
+def watching(
+    archipelago: Archipelago, verbose: bool, callbacks: Callbacks | None
+) -> Iterator[Callable[[Callable[[], None]], bool] | None]:
+    """Yield a function that runs a round, reports it and says whether to stop, if anyone listens."""
+    if not verbose and callbacks is None:
+        yield None
+        return
+    from tqdm.auto import tqdm  # looks for a notebook, which a silent fit need not wait for
+
+    def generation() -> int:
+        return max(island.generation for island in archipelago.islands)
+
+    def watch(run_round: Callable[[], None]) -> bool:
+        if callbacks is not None:
+            callbacks.begin_generation()
+        run_round()
+        error = np.mean([island.best_error for island in archipelago.islands])
+        bar.set_postfix_str(f"validation error {error:.4g}", refresh=False)
+        bar.update(generation() - bar.n)
+        return callbacks is not None and callbacks.end_generation()
+
+    total = archipelago.plan.n_generations
+    with tqdm(
+        desc="generation", total=total, initial=generation(), unit="gen", disable=not verbose
+    ) as bar:
+        yield watch
+        bar.total = generation()  # a run that stops early is complete too

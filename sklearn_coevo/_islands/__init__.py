@@ -1,0 +1,1 @@
+"""Independent co-evolutions, each with its own validation rows."""

@@ -1,0 +1,98 @@
+"""Runs all the islands, in this process or on joblib's workers, within the time allowed."""
+
+import time
+from collections.abc import Callable
+from functools import cache, partial
+from operator import call
+from typing import Any
+
+from joblib import Parallel, delayed, effective_n_jobs
+from threadpoolctl import ThreadpoolController
+
+from .folds import Fold
+from .island import Habitat, Island, Plan, Result
+
+# The share of the time limit that evolution leaves for the refit and for calibration.
+_RESERVE = 0.12
+
+
+@cache
+def _controller() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def one_blas_thread() -> Any:
+    """Return a context with one BLAS thread.
+
+    The products are too small to gain from more, and the count would change their rounding.
+    """
+    return _controller().limit(limits=1, user_api="blas")
+
+
+def _work(
+    habitat: Habitat, island: Island, until: int | None, seconds: float, deadline: float
+) -> Any:
+    deadline = min(deadline, time.time() + seconds)
+    with one_blas_thread():
+        if until is None:
+            return habitat.finish(island, deadline)
+        return habitat.advance(island, until, deadline)
+
+
+class Archipelago:
+    """The islands of one fit. `deadline` is for the whole fit, on the clock of `time.time`."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        folds: list[Fold],
+        islands: list[Island],
+        n_jobs: int | None,
+        deadline: float,
+    ) -> None:
+        self.plan = plan
+        self.islands = islands
+        self._habitats = [Habitat(plan, fold) for fold in folds]
+        self._n_jobs = n_jobs
+        self._n_workers = min(effective_n_jobs(n_jobs), len(islands))
+        self._deadline = deadline
+
+    def evolve(
+        self, watch: Callable[[Callable[[], None]], bool] | None, every_generation: bool
+    ) -> None:
+        """Run to the end, or until `watch`, which is given each round to run, returns True.
+
+        Workers get the rows again in each round, so their rounds are few: one if nobody watches,
+        and of doubling length unless the watcher needs `every_generation`.
+        """
+        start = time.time()
+        deadline = start + (1 - _RESERVE) * (self._deadline - start)
+        until = min(island.generation for island in self.islands)
+        while not all(island.is_done(self.plan) for island in self.islands):
+            if until and time.time() > deadline:
+                break
+            if self._n_workers == 1 or every_generation:
+                until += 1
+            else:
+                until = 2 * until + 1 if watch else self.plan.n_generations
+            run_round = partial(self._run_round, until, deadline)
+            if (watch or call)(run_round) or until >= self.plan.n_generations:
+                break
+
+    def _run_round(self, until: int, deadline: float) -> None:
+        self.islands = self._each(until, deadline)
+
+    def results(self) -> list[Result]:
+        """Return each island's network as it stands."""
+        return self._each(None, self._deadline)
+
+    def _each(self, until: int | None, deadline: float) -> list[Any]:
+        n_waves = -(-len(self.islands) // self._n_workers)
+        seconds = (deadline - time.time()) / n_waves
+        jobs = [
+            (habitat, island, until, seconds, deadline)
+            for habitat, island in zip(self._habitats, self.islands, strict=True)
+        ]
+        if self._n_workers == 1:
+            return [_work(*job) for job in jobs]
+        return Parallel(self._n_jobs, batch_size=1)(delayed(_work)(*job) for job in jobs)
