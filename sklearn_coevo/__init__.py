@@ -3,5 +3,12 @@
 from ._estimators.classifier import CoevoRBFClassifier
 from ._estimators.paper import paper_grid, paper_params
 from ._estimators.regressor import CoevoRBFRegressor
+from ._estimators.surrogate_fitness import SurrogateFitness
 
-__all__ = ["CoevoRBFClassifier", "CoevoRBFRegressor", "paper_grid", "paper_params"]
+__all__ = [
+    "CoevoRBFClassifier",
+    "CoevoRBFRegressor",
+    "SurrogateFitness",
+    "paper_grid",
+    "paper_params",
+]
