@@ -1,0 +1,51 @@
+"""What the displays share: axes, legends and text that stays plain."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ._access import require
+
+# Names come from the user's data, where "$" and "_" are not mathematics.
+PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+
+def new_axes(n_axes: int, size: tuple[float, float]) -> Any:
+    """Return the axes, side by side, of a new figure."""
+    pyplot = require("matplotlib.pyplot", "plot")
+    return pyplot.subplots(1, n_axes, figsize=size, layout="constrained")[1]
+
+
+def one_axes(ax: Any, size: tuple[float, float] = (6.4, 4.8)) -> Any:
+    """Return `ax`, or new axes in place of None."""
+    if ax is None:
+        return new_axes(1, size)
+    if not isinstance(ax, require("matplotlib.axes", "plot").Axes):
+        raise TypeError(f"ax must be one matplotlib Axes or None; got {type(ax).__name__}.")
+    return ax
+
+
+def legend_above(ax: Any, handles: Sequence[Any], labels: Sequence[str], n_columns: int) -> Any:
+    """Put a legend where it hides no data."""
+    legend = ax.legend(
+        handles,
+        ["label"] * len(handles),  # matplotlib would drop those that start with "_"
+        loc="lower center",
+        bbox_to_anchor=(0.5, 1),
+        ncols=n_columns,
+        frameon=False,
+        fontsize="small",
+        columnspacing=1.2,
+    )
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set(text=label, **PLAIN)
+    return legend
+
+
+def whole_ticks() -> Any:
+    """Return a locator for an axis that counts."""
+    return require("matplotlib.ticker", "plot").MaxNLocator("auto", integer=True, min_n_ticks=1)
+
+
+def fitness_scale(low: float, high: float) -> str:
+    """Choose a scale on which early generations do not vanish beside late ones."""
+    return "log" if 0 < 30 * low < high else "linear"

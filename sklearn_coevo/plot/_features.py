@@ -1,0 +1,63 @@
+"""The columns and targets that the neurons are drawn over."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+
+
+def by_class(weights: np.ndarray) -> np.ndarray:
+    """Give a single output two columns: for "lower" or the first class, and for the opposite."""
+    return weights if weights.shape[1] > 1 else weights * (0, 1)
+
+
+def targets(
+    model: Any, y: Any, n_rows: int, rows: np.ndarray, scaled: np.ndarray, output: int
+) -> np.ndarray:
+    """Return the targets or class numbers of some rows, or the predicted ones without `y`."""
+    if y is None:
+        outputs = model.network_.predict(scaled)
+        return by_class(outputs).argmax(axis=1) if is_classifier(model) else outputs[:, output]
+    numbers = model._target.numbers(y, "y")
+    if len(numbers) != n_rows:
+        raise ValueError(f"X has {n_rows} rows, but y has {len(numbers)}.")
+    return numbers[rows, output].astype(int if is_classifier(model) else float)
+
+
+def choose_features(model: Any, names: list[str], features: Any) -> tuple[list[int], list[int]]:
+    """Return the places of two columns, and of the network's features that stand for them."""
+    encoding = model._preprocessor.encoding
+    readings = encoding.readings[:, [0, 2]].astype(int).tolist()
+    feature_of = {j: feature for j, feature in readings if not encoding.is_categorical[j]}
+    if features is None:
+        ranked = np.argsort(-model.feature_importances_, kind="stable").tolist()
+        columns = [j for j in ranked if j in feature_of and encoding.source[feature_of[j]] == j][:2]
+        if len(columns) < 2:
+            raise ValueError("The model needs two numeric columns that vary to plot its neurons.")
+    elif isinstance(features, str) or not hasattr(features, "__len__") or len(features) != 2:
+        raise ValueError(f"features must be two column names or positions; got {features!r}.")
+    else:
+        columns = [_place(feature, names) for feature in features]
+
+    for j in columns:
+        if j not in feature_of:
+            fault = "categorical" if encoding.is_categorical[j] else "constant in the training rows"
+            raise ValueError(f"Column {names[j]!r} is {fault}: choose numeric features that vary.")
+    pair = [feature_of[j] for j in columns]
+    if pair[0] == pair[1]:
+        first, second = (names[j] for j in columns)
+        raise ValueError(f"Columns {first!r} and {second!r} are equal: choose two that differ.")
+    return columns, pair
+
+
+def _place(feature: Any, names: list[str]) -> int:
+    if isinstance(feature, str) and feature in names:
+        return names.index(feature)
+    if isinstance(feature, Integral) and -len(names) <= int(feature) < len(names):
+        return int(feature) % len(names)
+    listed = ", ".join(map(repr, names[:20])) + ", ..." * (len(names) > 20)
+    raise ValueError(
+        f"features has {feature!r}, which is neither a position below {len(names)} nor one of the "
+        f"names {listed}."
+    )

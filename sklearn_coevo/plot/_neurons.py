@@ -1,0 +1,256 @@
+"""Neurons as outlines over the data."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import is_classifier
+
+from .._estimators.checks import check_count
+from ._access import coevo_model, require, unwrap
+from ._canvas import PLAIN, legend_above, one_axes
+from ._features import by_class, choose_features, targets
+from ._outlines import outlines, to_user_units
+
+_MAX_POINTS = 2000
+_MAX_LEGEND = 20
+_COLORMAP = "coolwarm"
+
+
+class NeuronDisplay:
+    """The neurons as ellipses over the data, for two features in the user's units.
+
+    Create it with `from_estimator`. An outline is the shadow, on the two features, of the region
+    in which the neuron's activation is above 0.61 (one width from its centre). Where the
+    estimator shortens a feature's long tail, the ellipse is stretched into an egg.
+
+    Parameters
+    ----------
+    points : ndarray of shape (n_points, 2)
+        The rows.
+    values : ndarray of shape (n_points,)
+        Their targets, or the numbers of their classes.
+    centers : ndarray of shape (n_neurons, 2)
+        The neurons' centres.
+    outlines : ndarray of shape (n_neurons, n_vertices, 2)
+        Their outlines.
+    influence : ndarray of shape (n_neurons,)
+        The standard deviation of each neuron's contribution over the rows.
+    votes : ndarray of shape (n_neurons,)
+        The number of the class that each neuron favours. For a regressor, 1 if it raises the
+        prediction and 0 if it lowers it.
+    feature_names : pair of str
+        The labels of the axes.
+    class_names : list of str, optional
+        None for a regressor.
+    value_name : str, default="Target"
+        The label of a regressor's colour bar.
+
+    Attributes
+    ----------
+    ax_, figure_ : matplotlib Axes and Figure
+        Where it was drawn.
+    neurons_ : ndarray of shape (n_top,)
+        The outlined neurons, most influential first, as rows of the estimator's ``centers_``.
+    outlines_ : matplotlib LineCollection
+        Their outlines.
+    centers_ : matplotlib PathCollection
+        Their centres.
+    scatter_ : matplotlib PathCollection
+        The rows.
+    colorbar_ : matplotlib Colorbar or None
+        A regressor's colour bar.
+    """
+
+    def __init__(
+        self,
+        *,
+        points: np.ndarray,
+        values: np.ndarray,
+        centers: np.ndarray,
+        outlines: np.ndarray,
+        influence: np.ndarray,
+        votes: np.ndarray,
+        feature_names: Sequence[str],
+        class_names: Sequence[str] | None = None,
+        value_name: str = "Target",
+    ) -> None:
+        self.points = points
+        self.values = values
+        self.centers = centers
+        self.outlines = outlines
+        self.influence = influence
+        self.votes = votes
+        self.feature_names = feature_names
+        self.class_names = class_names
+        self.value_name = value_name
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: ArrayLike,
+        y: ArrayLike | None = None,
+        *,
+        features: Sequence[int | str] | None = None,
+        output: int = 0,
+        ax: Any = None,
+        n_top: int | None = 12,
+        scatter_kw: dict[str, Any] | None = None,
+        outline_kw: dict[str, Any] | None = None,
+    ) -> Self:
+        """Plot a fitted estimator's neurons.
+
+        Parameters
+        ----------
+        estimator : estimator
+            A fitted `CoevoRBFClassifier`, `CoevoRBFRegressor` or `SurrogateFitness`, or a search
+            over one.
+        X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+            Rows with all the columns. At most 2,000 are used; gaps are not drawn.
+        y : array-like, optional
+            Colours the rows. By default, the predictions do.
+        features : pair of int or str, optional
+            Two numeric columns, by position or name. By default, the two most important.
+        output : int, default=0
+            Which output of a multi-output regressor to show.
+        ax, n_top, scatter_kw, outline_kw
+            See `plot`.
+
+        Returns
+        -------
+        NeuronDisplay
+            The display, with its artists.
+        """
+        steps, last = unwrap(estimator)
+        model: Any = coevo_model(last, "has no Gaussian neurons to plot")
+        if steps:
+            raise ValueError(
+                "The neurons live in the columns that leave the pipeline's earlier steps. Pass "
+                "pipeline[-1] and pipeline[:-1].transform(X)."
+            )
+        preprocessor, network = model._preprocessor, model.network_
+        n_outputs = 1 if is_classifier(model) else len(network.bias)
+        if check_count("output", output, minimum=0) >= n_outputs:
+            raise ValueError(f"output must be below {n_outputs} for this model; got {output}.")
+        matrix = preprocessor.columns.read(X, model)
+        names = preprocessor.columns.names or [f"x{j}" for j in range(matrix.shape[1])]
+        columns, pair = choose_features(model, names, features)
+
+        # A random order also keeps the last class of sorted data from hiding the others.
+        rows = np.random.default_rng(0).permutation(len(matrix))[:_MAX_POINTS]
+        scaled = preprocessor.transform(matrix[rows])
+        values = targets(model, y, len(matrix), rows, scaled, output)
+        weights = by_class(network.weights[:, slice(None) if is_classifier(model) else [output]])
+        view = np.array([scaled[:, pair].min(axis=0) - 0.5, scaled[:, pair].max(axis=0) + 0.5])
+        display = cls(
+            points=matrix[rows][:, columns].astype(float),
+            values=values,
+            centers=to_user_units(preprocessor.scaling, pair, network.centers[:, pair]),
+            outlines=outlines(network, preprocessor.scaling, pair, view),
+            influence=network.activations(scaled).std(axis=0) * np.ptp(weights, axis=1),
+            votes=weights.argmax(axis=1),
+            feature_names=[names[j] for j in columns],
+            class_names=list(map(str, model.classes_)) if is_classifier(model) else None,
+            value_name="Prediction" if y is None else "Target",
+        )
+        return display.plot(ax, n_top=n_top, scatter_kw=scatter_kw, outline_kw=outline_kw)
+
+    def plot(
+        self,
+        ax: Any = None,
+        *,
+        n_top: int | None = 12,
+        scatter_kw: dict[str, Any] | None = None,
+        outline_kw: dict[str, Any] | None = None,
+    ) -> Self:
+        """Draw the rows and the neurons. Stronger lines mean more influence.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            Where to draw. By default, a new figure.
+        n_top : int or None, default=12
+            How many of the most influential neurons to draw; None for all. A classifier's
+            classes take turns, so that each shows its strongest.
+        scatter_kw : dict, optional
+            Properties of the rows' markers, such as ``alpha`` or ``sizes``.
+        outline_kw : dict, optional
+            Properties of the outlines, such as ``linewidth``.
+
+        Returns
+        -------
+        NeuronDisplay
+            This display, with its artists.
+        """
+        self.neurons_ = self._strongest(None if n_top is None else check_count("n_top", n_top))
+        self.ax_ = ax = one_axes(ax)
+        self.figure_ = ax.figure
+        palette = self._palette()
+        self._draw_rows(palette)
+        self.scatter_.set(**scatter_kw or {})
+        # The data alone sets the limits: many neurons reach far beyond it.
+        ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())
+        self._draw_neurons(palette)
+        self.outlines_.set(**outline_kw or {})
+
+        ax.set_xlabel(self.feature_names[0], **PLAIN)
+        ax.set_ylabel(self.feature_names[1], **PLAIN)
+        labels = self.class_names or ["lowers the prediction", "raises the prediction"]
+        labels = labels if len(labels) <= _MAX_LEGEND else []
+        line = require("matplotlib.lines", "plot").Line2D
+        handles = [line([], [], color=color) for color in palette[: len(labels)]]
+        legend = legend_above(ax, handles, labels, n_columns=5)
+        legend.set_title(f"{len(self.neurons_)} of {len(self.centers)} neurons", {"size": "small"})
+        return self
+
+    def _strongest(self, n_top: int | None) -> np.ndarray:
+        order = np.argsort(-self.influence, kind="stable")
+        turns = np.zeros(len(order))
+        if self.class_names is not None:
+            for vote in np.unique(self.votes):
+                own = self.votes[order] == vote
+                turns[own] = np.arange(own.sum())
+        return order[np.sort(np.argsort(turns, kind="stable")[:n_top])]
+
+    def _palette(self) -> np.ndarray:
+        colormaps = require("matplotlib", "plot").colormaps
+        if self.class_names is None:
+            return colormaps[_COLORMAP]([0.0, 1.0])
+        n_classes = len(self.class_names)
+        if n_classes <= 10:
+            return colormaps["tab10"](np.arange(n_classes))
+        return colormaps["turbo"](np.linspace(0, 1, n_classes))
+
+    def _draw_rows(self, palette: np.ndarray) -> None:
+        size = np.clip(6000 / len(self.points), 7, 22)
+        style: dict[str, Any] = {"s": size, "linewidths": 0, "alpha": 0.55}
+        self.colorbar_ = None
+        if self.class_names is not None:
+            self.scatter_ = self.ax_.scatter(*self.points.T, c=palette[self.values], **style)
+            return
+        style |= {"edgecolors": "0.5", "linewidths": 0.2, "alpha": 0.8, "cmap": _COLORMAP}
+        self.scatter_ = self.ax_.scatter(*self.points.T, c=self.values, **style)
+        self.colorbar_ = self.figure_.colorbar(self.scatter_, ax=self.ax_, label=self.value_name)
+
+    def _draw_neurons(self, palette: np.ndarray) -> None:
+        influence = self.influence[self.neurons_]
+        strength = influence / influence.max() if influence.any() else np.ones(len(influence))
+        # The more neurons are drawn, the more the weak ones fade.
+        faintest = min(0.6, 12 / len(strength))
+        colors = palette[self.votes[self.neurons_]]
+        colors[:, 3] = faintest + (1 - faintest) * strength**2
+        self.outlines_ = require("matplotlib.collections", "plot").LineCollection(
+            self.outlines[self.neurons_], colors=colors, linewidths=0.5 + 1.3 * strength
+        )
+        self.ax_.add_collection(self.outlines_, autolim=False)
+        self.centers_ = self.ax_.scatter(
+            *self.centers[self.neurons_].T,
+            s=25 + 55 * strength,
+            c=colors,
+            marker="P",
+            edgecolors=colors * (0, 0, 0, 1),
+            linewidths=0.6,
+            zorder=3,
+        )
