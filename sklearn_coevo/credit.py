@@ -5,6 +5,7 @@ Equation numbers are those of Khare, Yao and Sendhoff (2004).
 
 from collections.abc import Callable
 from functools import cached_property
+from numbers import Integral, Real
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -137,8 +138,8 @@ class TopNetworksCredit(CreditStrategy):
         """Sum the fitness of the networks that count; see `CreditStrategy.accumulate`."""
         if self.among not in ("holders", "population"):
             raise ValueError(f"among must be 'holders' or 'population', got {self.among!r}.")
-        if self.n_networks < 1:
-            raise ValueError(f"n_networks must be at least 1, got {self.n_networks!r}.")
+        if not isinstance(self.n_networks, Integral) or self.n_networks < 1:
+            raise ValueError(f"n_networks must be an integer >= 1, got {self.n_networks!r}.")
         best_first = np.argsort(-fitness, kind="stable")
         holds = np.zeros((len(members), size), dtype=bool)
         np.put_along_axis(holds, members[best_first], True, axis=1)
@@ -178,6 +179,8 @@ class WeightCredit(CreditStrategy):
 
     def contributions(self, networks: TrainedNetworks) -> np.ndarray:
         """Return each neuron's relative weight; see `CreditStrategy.contributions`."""
+        if not isinstance(self.beta, Real) or not 0 <= self.beta < np.inf:
+            raise ValueError(f"beta must be a finite number >= 0, got {self.beta!r}.")
         # The tiny term gives equal credit when every weight is zero.
         sizes = np.linalg.norm(networks.weights, axis=2) + 1e-30
         powers = (sizes / sizes.max(axis=1, keepdims=True)) ** self.beta
