@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit, softmax
+
+from sklearn_coevo._learning.optimisers import Adam, IRpropPlus
+from sklearn_coevo._learning.readouts import READOUTS
+from sklearn_coevo._rbf.genes import Layout
+from tests import naive
+from tests.engine import arrays, lesson, one_by_one, random_networks, random_rows
+
+SETTINGS = IRpropPlus.FIRST_STEP, IRpropPlus.STEP_RANGE
+
+
+def test_irprop_by_hand():
+    values = np.zeros((1, 2, 1))  # two networks, whose errors part in the third step
+    rule, path = IRpropPlus(values), []
+    for slope, errors in [(3, [9, 9]), (1, [8, 8]), (-2, [9, 7]), (-2, [5, 5]), (-1, [4, 4])]:
+        rule.step(np.full(values.shape, float(slope)), np.array(errors, dtype=float))
+        path.append(values.ravel() / IRpropPlus.FIRST_STEP)
+    undone, kept = np.transpose(path)
+    assert_allclose(undone, [-1, -2.2, -1, -0.4, 0.32])
+    assert_allclose(kept, [-1, -2.2, -2.2, -1.6, -0.88])
+
+
+def test_irprop_equals_the_oracle_up_to_both_limits_of_its_steps():
+    rng, values = np.random.default_rng(0), np.zeros((4, 1, 3))
+    rule, oracle = IRpropPlus(values), naive.IRpropPlus(values.shape, *SETTINGS)
+    expected = values.copy()
+    for step in range(100):
+        gradient, error = rng.integers(-2, 3, values.shape) * 1.0, rng.random()
+        gradient[0], gradient[1] = 1, (-1) ** step
+        rule.step(gradient, np.array([error]))
+        expected += oracle.move(gradient, error)
+        assert_allclose(values, expected, atol=1e-12)
+    assert (oracle.steps.min(), oracle.steps.max()) == IRpropPlus.STEP_RANGE
+
+
+def test_adam_equals_the_published_rule():
+    rng, values = np.random.default_rng(0), np.zeros(5)
+    rule, expected, mean, square = Adam(values, 0.1, (0.9, 0.99)), np.zeros(5), 0, 0
+    for step in range(1, 20):
+        gradient = rng.normal(size=5)
+        mean, square = 0.9 * mean + 0.1 * gradient, 0.99 * square + 0.01 * gradient**2
+        expected -= 0.1 * mean / (1 - 0.9**step) / np.sqrt(square / (1 - 0.99**step))
+        rule.step(gradient)
+    assert_allclose(values, expected)
+
+
+@pytest.mark.parametrize("layout", [Layout(4, 1, False), Layout(2, 3, True)], ids=str)
+def test_a_generation_of_the_papers_learning_equals_the_oracles(layout):
+    rng = np.random.default_rng(0)
+    networks, rows = random_networks(layout, 4, 6, rng), random_rows(layout, 80, rng)
+    READOUTS["drawn"].train(networks, lesson(rows, n_epochs=0))  # only draws the weights
+    start = one_by_one(networks)
+    READOUTS["drawn"].train(networks, lesson(rows, n_epochs=12))  # draws the same again
+    expected = naive.learn_generation(start, *arrays(rows), 12, *SETTINGS)
+    for found, after, before in zip(one_by_one(networks), expected, start, strict=True):
+        for name in after:
+            assert_allclose(found[name], after[name], atol=1e-9, err_msg=name)
+        assert naive.squared_error(found, *arrays(rows)) < naive.squared_error(
+            before, *arrays(rows)
+        )
+
+
+def test_without_learning_the_evolved_weights_stay():
+    rng, layout = np.random.default_rng(0), Layout(2, 1, False)
+    networks, rows = random_networks(layout, 3, 4, rng), random_rows(layout, 30, rng)
+    before = networks.values.copy()
+    READOUTS["drawn"].train(networks, lesson(rows, n_epochs=5, moves_neurons=False))
+    assert_array_equal(networks.values, before)
+
+
+def test_moving_the_neurons_beats_solving_for_weights_alone():
+    errors = []
+    for moves in (False, True):
+        rng, layout = np.random.default_rng(0), Layout(2, 1, True)
+        networks = random_networks(layout, 3, 5, rng, np.float32)
+        rows = random_rows(layout, 400, rng, np.float32)
+        READOUTS["solved"].train(networks, lesson(rows, n_epochs=20, moves_neurons=moves))
+        errors.append([naive.squared_error(net, *arrays(rows)) for net in one_by_one(networks)])
+    assert np.all(np.array(errors[1]) < errors[0])
+
+
+def test_the_softmax_link_survives_huge_logits():
+    logits = np.random.default_rng(0).normal(size=(2, 3, 4)) * [1, 10, 1e3, 1e30]
+    link = READOUTS["softmax"].link
+    assert_allclose(link(logits), softmax(logits, axis=1), atol=1e-12)
+    assert_allclose(link(logits[:, :1]), expit(logits[:, :1]), atol=1e-12)
