@@ -1,0 +1,334 @@
+import subprocess
+import sys
+from copy import deepcopy
+from dataclasses import replace
+
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from skl2onnx import convert_sklearn
+from skl2onnx.common.data_types import (
+    DoubleTensorType,
+    FloatTensorType,
+    Int64TensorType,
+    StringTensorType,
+)
+from sklearn.base import is_classifier
+from sklearn.compose import make_column_transformer
+from sklearn.decomposition import PCA
+from sklearn.ensemble import BaggingRegressor, VotingRegressor
+from sklearn.exceptions import NotFittedError
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import (
+    OneHotEncoder,
+    PolynomialFeatures,
+    SplineTransformer,
+    StandardScaler,
+)
+
+from sklearn_coevo import CoevoRBFClassifier, CoevoRBFRegressor, SurrogateFitness, paper_params
+from sklearn_coevo.baselines import RBFEnsembleRegressor, SANEClassifier
+from sklearn_coevo.onnx import onnx_inputs, to_onnx
+
+SMALL = {"n_neurons": 6, "n_generations": 2, "n_epochs": 3, "n_islands": 2, "random_state": 0}
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=(150, 3))
+Y = np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2]
+THIRDS = np.digitize(Y, np.quantile(Y, [1 / 3, 2 / 3]))
+
+
+def regressor(**params):
+    return CoevoRBFRegressor(**SMALL | params)
+
+
+def classifier(**params):
+    return CoevoRBFClassifier(**SMALL | params)
+
+
+def run(proto, feed):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(proto.SerializeToString(), options).run(None, feed)
+
+
+def assert_agrees(model, rows, proto=None, tolerance=1e-9):
+    proto = proto or to_onnx(model)
+    onnx.checker.check_model(proto, full_check=True)
+    assert {node.domain for node in proto.graph.node} <= {"", "ai.onnx.ml"}
+    outputs = run(proto, onnx_inputs(proto, rows))
+    if is_classifier(model):
+        assert outputs[0].tolist() == model.predict(rows).tolist()
+    expected = model.predict_proba(rows) if is_classifier(model) else model.predict(rows)
+    assert outputs[-1].shape == expected.shape
+    scale = np.abs(expected).max(axis=0)
+    assert_allclose(outputs[-1] / scale, expected / scale, rtol=0, atol=tolerance)
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return regressor().fit(X, Y)
+
+
+@pytest.fixture(scope="module")
+def table():
+    rng = np.random.default_rng(1)
+    frame = pd.DataFrame(
+        {
+            "price ($)": np.where(rng.random(150) < 0.2, np.nan, X[:, 0]),
+            "label": np.array(["low", "mid dle", "très haut"])[THIRDS],
+            "town": rng.choice(np.array(["a", "b", None], dtype=object), 150),
+            "size": pd.Categorical(rng.choice([0.1, 2, -1], 150)),
+            "name": [None if i % 3 else f"person {i}" for i in range(150)],
+            "flag": X[:, 1] > 0,
+            "empty": np.nan,
+        }
+    )
+    return frame, regressor().fit(frame, Y)
+
+
+def test_plain_matrix_in_and_prediction_out(fitted):
+    proto = to_onnx(fitted)
+    assert [output.name for output in proto.graph.output] == ["prediction"]
+    assert_allclose(run(proto, {"X": X})[0], fitted.predict(X), atol=1e-10)
+    assert_agrees(fitted, X[:1])
+
+
+@pytest.mark.parametrize(
+    "y", [Y[:, None], np.column_stack([1e-6 * Y, 1e9 + X[:, 0]])], ids=["column", "two"]
+)
+def test_outputs_keep_their_shape_and_units(y):
+    assert_agrees(regressor().fit(X, y), X)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [[-5, 7], [False, True], [1.0, 2.0, 4.0], [1, 2, 2**40 + 1], ["nö", "$yes$"], ["a", "b", "c"]],
+    ids=str,
+)
+def test_labels_and_probabilities(labels):
+    model = classifier().fit(X, np.array(labels)[THIRDS % len(labels)])
+    assert [output.name for output in to_onnx(model).graph.output] == ["label", "probabilities"]
+    assert_agrees(model, X)
+
+
+def test_the_papers_settings():
+    params = paper_params("heart") | {"n_generations": 2, "n_epochs": 2, "random_state": 0}
+    assert_agrees(CoevoRBFClassifier(**params).fit(X, THIRDS), X)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_offsets_tails_gaps_and_far_rows(dtype):
+    rows = np.column_stack([1e5 + X[:, 0], np.exp(2 * X[:, 1]), -np.exp(2 * X[:, 2]), X[:, 0] > 0])
+    rows[::7, 1] = np.nan
+    model = regressor().fit(rows, Y)
+    assert len(model._preprocessor.scaling.bent), "the long tails should exercise asinh"
+    queries = np.vstack([rows, [[np.nan] * 4, [1e30] * 4, [-1e30] * 4, [-1] * 4]]).astype(dtype)
+    proto = to_onnx(model, dtype=dtype)
+    assert run(proto, {"X": queries})[0].dtype == dtype
+    assert_agrees(model, queries, proto, tolerance=1e-9 if dtype == np.float64 else 1e-6)
+
+
+def test_narrow_tilted_neurons_far_from_the_origin():
+    model = regressor(preprocessing="standard").fit(X, Y)
+    rng, shape = np.random.default_rng(0), model.network_.centers.shape
+    model.network_ = replace(
+        model.network_,
+        centers=rng.normal(20, 1, shape),
+        widths=np.full(shape, 0.02),
+        tilts=rng.normal(0, 20, shape),
+    )
+    queries = model.centers_ + rng.normal(0, 0.01, shape)
+    assert np.ptp(model.predict(queries)) > 0.01
+    assert_agrees(model, queries, tolerance=1e-7)
+
+
+@pytest.mark.parametrize("rows", [X[:, :1], np.ones((150, 2)), X[:, [0, 0, 1]]], ids=range(3))
+def test_one_constant_or_doubled_columns(rows):
+    assert_agrees(regressor().fit(rows, Y), rows + 0.1)
+
+
+def test_numeric_categories_stay_in_the_matrix():
+    rows = np.column_stack([X[:, 0], np.array([0.1, -1, 30])[THIRDS], X[:, 1] > 0])
+    model = regressor(categorical_features=[1, 2]).fit(rows, Y)
+    queries = np.vstack([rows, [[0, 5, 5], [0, np.nan, np.nan]]])
+    assert [tensor.name for tensor in to_onnx(model).graph.input] == ["X"]
+    assert_agrees(model, queries)
+    assert_agrees(model, queries.astype(np.float32), to_onnx(model, dtype="float32"), 1e-6)
+
+
+def test_text_columns_are_inputs_of_their_own(table):
+    frame, model = table
+    proto = to_onnx(model, frame)
+    names = [name + "_" * (name == "label") for name in frame]
+    assert [tensor.name for tensor in proto.graph.input] == names
+    assert_agrees(model, frame, proto)
+    assert_agrees(model, pl.from_pandas(frame.astype({"size": float})), proto)
+
+
+def test_unseen_padded_and_missing_text(table):
+    frame, model = table
+    texts = ["unseen", " low", "mid dle  ", "", "  ", "?", "NA", None, np.nan, pd.NA]
+    queries = frame[: len(texts)].assign(label=texts, town=[*texts[1:], " b "], size=7.0)
+    assert_agrees(model, queries)
+    assert_agrees(model, queries[3:5])  # every text is blank
+
+
+def test_onnx_inputs_refuses_other_columns(table):
+    frame, model = table
+    proto = to_onnx(model)
+    with pytest.raises(ValueError, match="6 columns, but the model takes 7"):
+        onnx_inputs(proto, frame.iloc[:, 1:])
+    with pytest.raises(ValueError, match="in order"):
+        onnx_inputs(proto, frame.iloc[:, ::-1])
+    with pytest.raises(ValueError, match=r"'price \(\$\)'.*'cheap'"):
+        onnx_inputs(proto, frame.assign(**{"price ($)": "cheap"}))
+
+
+def test_sample_rows_choose_the_type_and_reveal_differences(fitted, table):
+    single = X.astype(np.float32)
+    assert run(to_onnx(fitted, single), {"X": single})[0].dtype == np.float32
+    shifted = regressor().fit(X + 1e6, Y)
+    with pytest.warns(UserWarning, match="dtype=np.float64"):
+        to_onnx(shifted, X + 1e6, dtype=np.float32)
+    frame, model = table
+    with pytest.raises(ValueError, match=r"is off by .* tab"):
+        to_onnx(model, frame.assign(label=frame["label"] + "\t"))
+
+
+def test_pipelines_searches_and_surrogates():
+    rows = 1e6 + X
+    rows[::9, 0] = np.nan
+    inner = Pipeline([("pca", PCA(2)), ("model", SurrogateFitness(classifier()))])
+    pipeline = make_pipeline(SimpleImputer(), "passthrough", StandardScaler(), inner)
+    search = GridSearchCV(pipeline, {"simpleimputer__strategy": ["median"]}, cv=2).fit(rows, THIRDS)
+    assert_agrees(search, rows)
+
+
+def test_pipeline_on_a_data_frame(table):
+    frame = table[0][["price ($)", "label", "flag"]].assign(rooms=THIRDS, unused=1.5)
+    columns = make_column_transformer(
+        (OneHotEncoder(handle_unknown="ignore"), ["label"]),
+        (OneHotEncoder(), ["rooms"]),
+        (make_pipeline(SimpleImputer(), StandardScaler()), ["price ($)", "rooms"]),
+        ("passthrough", ["flag"]),
+    )
+    pipeline = make_pipeline(columns, regressor()).fit(frame, Y)
+    proto = to_onnx(pipeline, frame)
+    assert proto.graph.input[0].name == "price ($)"
+    assert_agrees(pipeline, frame, proto)
+    with pytest.raises(ValueError, match=r"to_onnx\(pipeline, X\)"):
+        to_onnx(pipeline)
+
+
+@pytest.mark.parametrize("wrap", [lambda model: model, SurrogateFitness], ids=["bare", "surrogate"])
+@pytest.mark.parametrize(("kind", "dtype"), [(FloatTensorType, "f4"), (DoubleTensorType, "f8")])
+def test_skl2onnx_converts_pipelines(wrap, kind, dtype):
+    types, feed = [("X", kind([None, 3]))], {"X": X.astype(dtype)}
+    pipeline = make_pipeline(StandardScaler(), wrap(regressor())).fit(X, Y)
+    (values,) = run(convert_sklearn(pipeline, initial_types=types), feed)
+    assert_allclose(values, pipeline.predict(X)[:, None], atol=1e-5 * np.abs(Y).max())
+
+    words = np.array(["a", "b", "c"])[THIRDS]
+    pipeline = make_pipeline(StandardScaler(), wrap(classifier())).fit(X, words)
+    proto = convert_sklearn(pipeline, initial_types=types, options={"zipmap": False})
+    labels, probabilities = run(proto, feed)
+    assert_array_equal(labels, pipeline.predict(X))
+    assert_allclose(probabilities, pipeline.predict_proba(X), atol=1e-5)
+    if kind is FloatTensorType:  # skl2onnx's default, a dictionary for each row
+        labels, by_class = run(convert_sklearn(pipeline, initial_types=types), feed)
+        assert_allclose(pd.DataFrame(by_class)[["a", "b", "c"]], probabilities, atol=1e-7)
+
+
+def test_skl2onnx_converts_ensembles():
+    model = VotingRegressor([("a", regressor()), ("b", regressor(n_neurons=3)), ("c", Ridge())])
+    proto = convert_sklearn(model.fit(X, Y), initial_types=[("X", FloatTensorType([None, 3]))])
+    assert_allclose(run(proto, {"X": X.astype("f4")})[0].ravel(), model.predict(X), atol=1e-5)
+
+
+def test_skl2onnx_with_text_and_integers(table):
+    frame = table[0][["label", "town"]].rename(columns={"label": "level"}).assign(n=THIRDS)
+    model = classifier().fit(frame, X[:, 0] > 0)
+    types = [(name, StringTensorType([None, 1])) for name in ("level", "town")]
+    types.append(("n", Int64TensorType([None, 1])))
+    feed = {name: frame[[name]].to_numpy() for name in frame}
+    outputs = run(convert_sklearn(model, initial_types=types, options={"zipmap": False}), feed)
+    assert_allclose(outputs[1], model.predict_proba(frame), atol=1e-6)
+    with pytest.raises(ValueError, match="target_opset=20"):
+        convert_sklearn(model, initial_types=types, target_opset=17)
+    with pytest.raises(ValueError, match="'level' of X holds text"):
+        convert_sklearn(model, initial_types=[("X", FloatTensorType([None, 3]))])
+
+
+@pytest.mark.parametrize(
+    "model",
+    [Ridge(), SANEClassifier(), RBFEnsembleRegressor(), BaggingRegressor(regressor())],
+    ids=lambda model: type(model).__name__,
+)
+def test_other_estimators_are_refused_by_name(model):
+    with pytest.raises(TypeError, match=f"{type(model).__name__} cannot be exported"):
+        to_onnx(make_pipeline(StandardScaler(), model))
+
+
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        (SplineTransformer(), r"'odd' \(SplineTransformer\) cannot be exported\."),
+        (SimpleImputer(add_indicator=True), r"'odd' \(SimpleImputer\).*add_indicator"),
+    ],
+)
+def test_steps_are_refused_by_name(step, message):
+    steps = [("before", StandardScaler()), ("odd", step), ("after", StandardScaler())]
+    with pytest.raises(ValueError, match=message):
+        to_onnx(Pipeline([*steps, ("model", regressor())]).fit(X, Y))
+
+
+def test_a_step_without_doubles_points_to_float32():
+    pipeline = make_pipeline(PolynomialFeatures(), regressor()).fit(X, Y)
+    try:
+        proto = to_onnx(pipeline)  # a later skl2onnx may manage
+    except ValueError as error:
+        assert "(PolynomialFeatures)" in str(error)  # noqa: PT017
+        assert "dtype=np.float32" in str(error)  # noqa: PT017
+        proto = to_onnx(pipeline, dtype=np.float32)
+    assert_agrees(pipeline, X, proto, tolerance=1e-5)
+
+
+def test_other_refusals(fitted):
+    for model in (regressor(), SurrogateFitness(regressor()), GridSearchCV(regressor(), {})):
+        with pytest.raises(NotFittedError):
+            to_onnx(model)
+    with pytest.raises(ValueError, match="dtype must be"):
+        to_onnx(fitted, dtype=np.int64)
+    codes = pd.DataFrame({"code": pd.Categorical(2**60 + THIRDS)})
+    with pytest.raises(ValueError, match="'code' of X cannot be exported"):
+        to_onnx(regressor().fit(codes, Y))
+
+
+def test_export_leaves_the_model_alone_and_is_repeatable(fitted):
+    before = deepcopy(fitted)
+    assert to_onnx(fitted) == to_onnx(before)
+    assert_array_equal(fitted.predict(X), before.predict(X))
+
+
+def test_missing_packages_are_named(fitted, monkeypatch):
+    pipeline = make_pipeline(StandardScaler().fit(X), fitted)
+    monkeypatch.setitem(sys.modules, "skl2onnx", None)
+    assert_agrees(fitted, X)
+    with pytest.raises(ImportError, match="pip install skl2onnx"):
+        to_onnx(pipeline)
+
+
+def test_the_modules_import_without_their_extras():
+    code = (
+        "import sys; sys.modules.update(onnx=None, skl2onnx=None, matplotlib=None);"
+        "import sklearn_coevo.plot, sklearn_coevo.onnx as export; export.to_onnx(None)"
+    )
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert "ImportError: sklearn_coevo.onnx needs onnx" in result.stderr
