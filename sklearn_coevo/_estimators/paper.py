@@ -9,7 +9,8 @@ _GENERATIONS = {
     "heart": {"none": 1000, "baldwinian": 100, "lamarckian": 50},
     "mackey_glass": {"none": 2000, "baldwinian": 200, "lamarckian": 100},
 }
-# The paper gives no number of epochs.
+# The paper gives no number of epochs. These bring the heart data's training accuracy, and the
+# Mackey-Glass errors, to the paper's level. Without learning the number has no effect.
 _EPOCHS = {
     "heart": {"none": 1, "baldwinian": 20, "lamarckian": 10},
     "mackey_glass": {"none": 1, "baldwinian": 100, "lamarckian": 100},

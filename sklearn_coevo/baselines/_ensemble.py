@@ -42,7 +42,7 @@ class RBFEnsembleRegressor(MultiOutputMixin, RegressorMixin, TabularEstimator):
         How many networks are trained.
     n_neurons : int, default=18
         Neurons in each network; fewer if there are fewer distinct rows.
-    n_epochs : int, default=200
+    n_epochs : int, default=100
         Steps of iRprop+ on all rows. The paper gives no number.
     random_state : int, RandomState, Generator or None, default=None
         An integer fixes the result.
@@ -77,7 +77,7 @@ class RBFEnsembleRegressor(MultiOutputMixin, RegressorMixin, TabularEstimator):
         *,
         n_networks: int = 20,
         n_neurons: int = 18,
-        n_epochs: int = 200,
+        n_epochs: int = 100,
         random_state: Any = None,
     ) -> None:
         self.n_networks = n_networks
