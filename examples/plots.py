@@ -38,8 +38,9 @@ displays["credit"] = CreditDisplay.from_estimator(search, negate_score=True)
 
 # What the surrogate foresaw, against what the true evaluation then gave.
 X, y = make_friedman1(3000, n_features=5, noise=1, random_state=0)
-estimator = CoevoRBFRegressor(**paper_params("heart") | {"n_generations": 30}, random_state=0)
-model = SurrogateFitness(estimator, schedule="linear", q1=2, q2=25, min_true=3).fit(X, y)
+settings = paper_params("mackey_glass", learning_mode="none") | {"n_generations": 60}
+estimator = CoevoRBFRegressor(**settings, random_state=0)
+model = SurrogateFitness(estimator, schedule="linear", q1=2, q2=40, min_true=3).fit(X, y)
 displays["surrogate"] = SurrogateDisplay.from_estimator(model)
 
 if len(sys.argv) > 1:

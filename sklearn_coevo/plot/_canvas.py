@@ -43,7 +43,8 @@ def legend_above(ax: Any, handles: Sequence[Any], labels: Sequence[str], n_colum
 
 def whole_ticks() -> Any:
     """Return a locator for an axis that counts."""
-    return require("matplotlib.ticker", "plot").MaxNLocator("auto", integer=True, min_n_ticks=1)
+    locator = require("matplotlib.ticker", "plot").MaxNLocator
+    return locator("auto", steps=[1, 2, 5, 10], integer=True, min_n_ticks=1)
 
 
 def fitness_scale(low: float, high: float) -> str:

@@ -148,7 +148,8 @@ class CreditDisplay:
 
         for row in range(1, len(strategies)):
             ax.axhline(row - 0.5, color="0.85", linewidth=0.8, zorder=0)
-        ax.set_yticks(range(len(strategies)), strategies, **PLAIN)
+        labels = [name.replace("(", "\n(", 1) if len(name) > 24 else name for name in strategies]
+        ax.set_yticks(range(len(strategies)), labels, **PLAIN)
         ax.set_ylim(len(strategies) - 0.5, -0.5)
         ax.tick_params(axis="y", length=0)
         ax.set_xlabel(self.score_name, **PLAIN)

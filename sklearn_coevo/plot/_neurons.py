@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 
-from .._estimators.checks import check_count
+from .._estimators.checks import check_count, check_number
 from ._access import coevo_model, require, unwrap
 from ._canvas import PLAIN, legend_above, one_axes
 from ._features import by_class, choose_features, targets
-from ._outlines import outlines, to_user_units
+from ._outlines import fitting_radius, outlines, shadow_axes, to_user_units
 
 _MAX_POINTS = 2000
 _MAX_LEGEND = 20
@@ -22,8 +22,9 @@ class NeuronDisplay:
     """The neurons as ellipses over the data, for two features in the user's units.
 
     Create it with `from_estimator`. An outline is the shadow, on the two features, of the region
-    in which the neuron's activation is above 0.61 (one width from its centre). Where the
-    estimator shortens a feature's long tail, the ellipse is stretched into an egg.
+    within `radius` widths of the neuron's centre, where its activation is above
+    ``exp(-radius**2 / 2)``. Where the estimator shortens a feature's long tail, the ellipse is
+    stretched into an egg.
 
     Parameters
     ----------
@@ -35,6 +36,8 @@ class NeuronDisplay:
         The neurons' centres.
     outlines : ndarray of shape (n_neurons, n_vertices, 2)
         Their outlines.
+    radius : float
+        How many widths the outlines lie from the centres.
     influence : ndarray of shape (n_neurons,)
         The standard deviation of each neuron's contribution over the rows.
     votes : ndarray of shape (n_neurons,)
@@ -70,6 +73,7 @@ class NeuronDisplay:
         values: np.ndarray,
         centers: np.ndarray,
         outlines: np.ndarray,
+        radius: float,
         influence: np.ndarray,
         votes: np.ndarray,
         feature_names: Sequence[str],
@@ -80,6 +84,7 @@ class NeuronDisplay:
         self.values = values
         self.centers = centers
         self.outlines = outlines
+        self.radius = radius
         self.influence = influence
         self.votes = votes
         self.feature_names = feature_names
@@ -95,6 +100,7 @@ class NeuronDisplay:
         *,
         features: Sequence[int | str] | None = None,
         output: int = 0,
+        radius: float | None = None,
         ax: Any = None,
         n_top: int | None = 12,
         scatter_kw: dict[str, Any] | None = None,
@@ -115,6 +121,9 @@ class NeuronDisplay:
             Two numeric columns, by position or name. By default, the two most important.
         output : int, default=0
             Which output of a multi-output regressor to show.
+        radius : float, optional
+            How many widths the outlines lie from the centres. By default 1, halved until most of
+            the strong neurons fit into the picture.
         ax, n_top, scatter_kw, outline_kw
             See `plot`.
 
@@ -144,12 +153,19 @@ class NeuronDisplay:
         values = targets(model, y, len(matrix), rows, scaled, output)
         weights = by_class(network.weights[:, slice(None) if is_classifier(model) else [output]])
         view = np.array([scaled[:, pair].min(axis=0) - 0.5, scaled[:, pair].max(axis=0) + 0.5])
+        influence = network.activations(scaled).std(axis=0) * np.ptp(weights, axis=1)
+        centers, axes = network.centers[:, pair], shadow_axes(network, pair)
+        if radius is None:
+            radius = fitting_radius(axes, influence, view)
+        radius = check_number("radius", radius, 0, np.inf, "()")
+        ellipses = outlines(centers, radius * axes, view)
         display = cls(
             points=matrix[rows][:, columns].astype(float),
             values=values,
-            centers=to_user_units(preprocessor.scaling, pair, network.centers[:, pair]),
-            outlines=outlines(network, preprocessor.scaling, pair, view),
-            influence=network.activations(scaled).std(axis=0) * np.ptp(weights, axis=1),
+            centers=to_user_units(preprocessor.scaling, pair, centers),
+            outlines=to_user_units(preprocessor.scaling, pair, ellipses),
+            radius=radius,
+            influence=influence,
             votes=weights.argmax(axis=1),
             feature_names=[names[j] for j in columns],
             class_names=list(map(str, model.classes_)) if is_classifier(model) else None,
@@ -202,7 +218,10 @@ class NeuronDisplay:
         line = require("matplotlib.lines", "plot").Line2D
         handles = [line([], [], color=color) for color in palette[: len(labels)]]
         legend = legend_above(ax, handles, labels, n_columns=5)
-        legend.set_title(f"{len(self.neurons_)} of {len(self.centers)} neurons", {"size": "small"})
+        shown = f"{len(self.neurons_)} of {len(self.centers)} neurons"
+        legend.set_title(
+            f"{shown}, at {self.radius:.3g} \N{MULTIPLICATION SIGN} width", {"size": "small"}
+        )
         return self
 
     def _strongest(self, n_top: int | None) -> np.ndarray:
@@ -231,8 +250,12 @@ class NeuronDisplay:
             self.scatter_ = self.ax_.scatter(*self.points.T, c=palette[self.values], **style)
             return
         style |= {"edgecolors": "0.5", "linewidths": 0.2, "alpha": 0.8, "cmap": _COLORMAP}
+        # A few extreme targets should not take all the colours.
+        style["vmin"], style["vmax"] = np.quantile(self.values, [0.02, 0.98])
         self.scatter_ = self.ax_.scatter(*self.points.T, c=self.values, **style)
-        self.colorbar_ = self.figure_.colorbar(self.scatter_, ax=self.ax_, label=self.value_name)
+        self.colorbar_ = self.figure_.colorbar(
+            self.scatter_, ax=self.ax_, label=self.value_name, extend="both"
+        )
 
     def _draw_neurons(self, palette: np.ndarray) -> None:
         influence = self.influence[self.neurons_]

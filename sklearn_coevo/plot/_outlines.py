@@ -7,15 +7,14 @@ from .._rbf.network import RBFNetwork
 
 _N_ANGLES = 72
 _N_GRID_LINES = 32
+_N_STRONG = 24
+_SHARE_OF_VIEW = 0.45
 
 
-def outlines(
-    network: RBFNetwork, scaling: Scaling, pair: list[int], view: np.ndarray
-) -> np.ndarray:
-    """Return each neuron's closed outline, of shape (n_neurons, n_points, 2).
+def shadow_axes(network: RBFNetwork, pair: list[int]) -> np.ndarray:
+    """Return, for each neuron, the 2 x 2 matrix that maps the unit circle onto its shadow.
 
-    It is the shadow, on the features in `pair`, of the region in which the activation is above
-    ``exp(-1/2)``. `view` holds the lowest and the highest scaled values that will be seen.
+    That is the shadow, on the features in `pair`, of the region within one width of the centre.
     """
     # The inverse of diag(1 / widths**2) + 2 tilt tilt', by Sherman and Morrison.
     variances = np.square(network.widths)
@@ -25,12 +24,26 @@ def outlines(
     covariances = variances[:, pair, None] * np.eye(2)
     covariances -= shrinks[:, None, None] * pulls[:, :, None] * pulls[:, None, :]
     sizes, directions = np.linalg.eigh(covariances)
-    axes = directions * np.sqrt(sizes.clip(1e-300))[:, None, :]
+    return directions * np.sqrt(sizes.clip(1e-100))[:, None, :]
 
-    centers = network.centers[:, pair]
+
+def fitting_radius(axes: np.ndarray, influence: np.ndarray, view: np.ndarray) -> float:
+    """Return 1, 1/2, 1/4 or less: as many widths as keep the typical strong neuron in view.
+
+    With many features, neurons are so wide along each that all of the data lies within one width.
+    `view` holds the lowest and the highest scaled values that will be seen.
+    """
+    strong = np.argsort(-influence, kind="stable")[:_N_STRONG]
+    shares = 2 * np.linalg.norm(axes[strong], axis=2) / (view[1] - view[0])
+    halvings = np.ceil(np.log2(np.median(shares.min(axis=1)) / _SHARE_OF_VIEW))
+    return float(0.5 ** max(halvings, 0))
+
+
+def outlines(centers: np.ndarray, axes: np.ndarray, view: np.ndarray) -> np.ndarray:
+    """Return closed ellipses in the scaled features, of shape (n_neurons, n_points, 2)."""
     angles = _angles(centers, axes, view)
     circle = np.stack([np.cos(angles), np.sin(angles)], axis=2)
-    return to_user_units(scaling, pair, centers[:, None] + circle @ axes.transpose(0, 2, 1))
+    return centers[:, None] + circle @ axes.transpose(0, 2, 1)
 
 
 def to_user_units(scaling: Scaling, pair: list[int], points: np.ndarray) -> np.ndarray:
