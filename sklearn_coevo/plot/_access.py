@@ -29,13 +29,13 @@ def unwrap(estimator: Any) -> tuple[list[tuple[str, Any]], Any]:
         if isinstance(estimator, Pipeline):
             steps += [step for step in estimator.steps[:-1] if step[1] not in (None, "passthrough")]
             estimator = estimator.steps[-1][1]
-        elif hasattr(estimator, "refit") and hasattr(estimator, "cv"):
-            check_is_fitted(estimator)
-            if not hasattr(estimator, "best_estimator_"):
-                raise ValueError(
-                    f"This {type(estimator).__name__} holds no fitted model: it needs refit=True."
-                )
+        elif hasattr(estimator, "best_estimator_"):
             estimator = estimator.best_estimator_
+        elif hasattr(estimator, "param_grid") or hasattr(estimator, "param_distributions"):
+            check_is_fitted(estimator)
+            raise ValueError(
+                f"This {type(estimator).__name__} holds no fitted model: it needs refit=True."
+            )
         else:
             return steps, estimator
 

@@ -80,7 +80,8 @@ def _strategy_label(settings: Mapping[str, Any], params: Mapping[str, Any]) -> s
     marker = "credit_strategy__"
     own = {key.partition(marker)[2]: value for key, value in params.items() if marker in key}
     if hasattr(strategy, "get_params"):
-        strategy, own = type(strategy).__name__, strategy.get_params(deep=False) | own
+        own = strategy.get_params(deep=False) | own
+        strategy = type(strategy).__name__
     if own:
         return f"{strategy}({', '.join(f'{name}={value}' for name, value in own.items())})"
     if strategy in ("weights", _UNSET) and "credit_beta" in settings:

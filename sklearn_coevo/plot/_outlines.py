@@ -51,7 +51,10 @@ def to_user_units(scaling: Scaling, pair: list[int], points: np.ndarray) -> np.n
     bends = [np.flatnonzero(scaling.bent == feature) for feature in pair]
     kept = np.concatenate(bends)
     two = Scaling(
-        *(values[pair] for values in (scaling.low, scaling.high, scaling.origin, scaling.unit)),
+        low=scaling.low[pair],
+        high=scaling.high[pair],
+        origin=scaling.origin[pair],
+        unit=scaling.unit[pair],
         bent=np.flatnonzero([len(bend) for bend in bends]),
         gain=scaling.gain[kept],
         shift=scaling.shift[kept],
