@@ -1,0 +1,83 @@
+"""Fit time, error and memory as rows, features and classes grow, and the gain from `n_jobs`.
+
+The regression target is Friedman 1 with noise of deviation 1, and its error is the distance
+from the noiseless function. Memory is the peak that NumPy and Python allocate beyond the input,
+in a second fit: tracing slows it down.
+"""
+
+import argparse
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+from compare import PEERS
+from protocol import show, timed
+from sklearn.datasets import make_classification, make_friedman1
+from sklearn.metrics import root_mean_squared_error
+from threadpoolctl import threadpool_limits
+
+from sklearn_coevo import CoevoRBFClassifier, CoevoRBFRegressor
+
+N_TEST = 20_000
+
+
+def smooth(n_rows, n_features):
+    X, y = make_friedman1(n_rows, n_features, noise=1, random_state=0)
+    return X, y, *make_friedman1(N_TEST, n_features, random_state=1)
+
+
+def many_classes(n_rows, n_classes):
+    shape = {"n_informative": 15, "n_clusters_per_class": 1, "class_sep": 1.5}
+    X, y = make_classification(n_rows + N_TEST, 20, n_classes=n_classes, random_state=0, **shape)
+    return X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:]
+
+
+def peak_megabytes(model, X, y):
+    tracemalloc.start()
+    model.fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def run(X, y, X_test, y_test, peer):
+    classifies = y.dtype.kind == "i"
+    ours = (CoevoRBFClassifier if classifies else CoevoRBFRegressor)(random_state=0)
+    figures = {"peer": peer}
+    for name, model in {"ours": ours, "peer": PEERS[peer]()[classifies]}.items():
+        figures[f"{name}: fit, s"] = timed(model.fit, X, y)
+        predicted = model.predict(X_test).ravel()
+        error = np.mean(predicted != y_test)
+        figures[f"{name}: error"] = (
+            error if classifies else root_mean_squared_error(y_test, predicted)
+        )
+    return figures | {"input, MB": X.nbytes / 1e6, "our peak, MB": peak_megabytes(ours, X, y)}
+
+
+def parallel_gain():
+    X, y, *_ = smooth(50_000, 20)
+    one, two = (CoevoRBFRegressor(random_state=0, n_jobs=n_jobs) for n_jobs in (1, 2))
+    cold = timed(two.fit, X, y)
+    times = np.median([[timed(model.fit, X, y) for model in (one, two)] for _ in range(3)], axis=0)
+    print(
+        f"\nn_jobs=2 on 50,000 rows: {times[0] / times[1]:.2f} times as fast as one core's "
+        f"{times[0]:.1f} s ({times[0] / cold:.2f} in the fit that starts the workers); "
+        f"equal predictions: {np.array_equal(one.predict(X), two.predict(X))}"
+    )
+
+
+def main():
+    options = argparse.ArgumentParser(description=__doc__)
+    options.add_argument("--rows", nargs="+", type=int, default=[10_000, 100_000, 1_000_000])
+    sizes = options.parse_args().rows
+    with threadpool_limits(1):
+        rows = {f"{n:,} x 20": run(*smooth(n, 20), "catboost") for n in sizes}
+        # CatBoost's defaults take very long on these two.
+        rows["10,000 x 1,000"] = run(*smooth(10_000, 1000), "hgb")
+        rows["20,000 x 20, 100 classes"] = run(*many_classes(20_000, 100), "hgb")
+    show("Scale", pd.DataFrame(rows).T)
+    parallel_gain()
+
+
+if __name__ == "__main__":
+    main()
