@@ -18,6 +18,7 @@ from skl2onnx.common.data_types import (
     StringTensorType,
 )
 from sklearn.base import is_classifier
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import BaggingRegressor, VotingRegressor
@@ -194,6 +195,7 @@ def test_onnx_inputs_refuses_other_columns(table):
 def test_sample_rows_choose_the_type_and_reveal_differences(fitted, table):
     single = X.astype(np.float32)
     assert run(to_onnx(fitted, single), {"X": single})[0].dtype == np.float32
+    assert to_onnx(fitted, X.astype(np.int8)) == to_onnx(fitted)
     shifted = regressor().fit(X + 1e6, Y)
     with pytest.warns(UserWarning, match="dtype=np.float64"):
         to_onnx(shifted, X + 1e6, dtype=np.float32)
@@ -252,6 +254,14 @@ def test_skl2onnx_converts_ensembles():
     assert_allclose(run(proto, {"X": X.astype("f4")})[0].ravel(), model.predict(X), atol=1e-5)
 
 
+@pytest.mark.parametrize("y", [THIRDS, THIRDS // 2], ids=["three", "two"])
+def test_skl2onnx_calibrates_the_raw_scores(y):
+    model = CalibratedClassifierCV(classifier(), cv=2).fit(X, y)
+    types = [("X", FloatTensorType([None, 3]))]
+    proto = convert_sklearn(model, initial_types=types, options={"zipmap": False})
+    assert_allclose(run(proto, {"X": X.astype("f4")})[1], model.predict_proba(X), atol=1e-5)
+
+
 def test_skl2onnx_with_text_and_integers(table):
     frame = table[0][["label", "town"]].rename(columns={"label": "level"}).assign(n=THIRDS)
     model = classifier().fit(frame, X[:, 0] > 0)
@@ -306,6 +316,10 @@ def test_other_refusals(fitted):
             to_onnx(model)
     with pytest.raises(ValueError, match="dtype must be"):
         to_onnx(fitted, dtype=np.int64)
+    with pytest.warns(UserWarning, match="without any observed"):
+        pipeline = make_pipeline(SimpleImputer(), regressor()).fit(X * [1, 1, np.nan], Y)
+    with pytest.raises(ValueError, match="keep_empty_features"):
+        to_onnx(pipeline)
     codes = pd.DataFrame({"code": pd.Categorical(2**60 + THIRDS)})
     with pytest.raises(ValueError, match="'code' of X cannot be exported"):
         to_onnx(regressor().fit(codes, Y))

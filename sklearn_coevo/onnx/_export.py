@@ -62,7 +62,7 @@ def to_onnx(estimator: Any, X: Any = None, *, dtype: DTypeLike | None = None) ->
     steps, last = unwrap(estimator)
     model: Any = coevo_model(last, "cannot be exported")
     table = None if X is None else as_table(X)[:_CHECKED_ROWS]
-    dtype = _choose_dtype(dtype, table)
+    dtype = _choose_dtype(dtype, X, table)
 
     if steps:
         names, inputs = _pipeline_inputs(steps, table, dtype)
@@ -79,10 +79,13 @@ def to_onnx(estimator: Any, X: Any = None, *, dtype: DTypeLike | None = None) ->
     return model_proto
 
 
-def _choose_dtype(dtype: Any, table: Any) -> np.dtype:
+def _choose_dtype(dtype: Any, X: Any, table: Any) -> np.dtype:
     if dtype is None:
         matrix = None if table is None else as_floats(table)
-        return DOUBLE if matrix is None else matrix.dtype
+        # Reading narrows small integers and sparse counts to float32, which X did not ask for.
+        if matrix is None or matrix.dtype != getattr(X, "dtype", matrix.dtype):
+            return DOUBLE
+        return matrix.dtype
     if not any(dtype == allowed for allowed in (DOUBLE, np.dtype(np.float32))):
         raise ValueError(f"dtype must be np.float64, np.float32 or None; got {dtype!r}.")
     return np.dtype(dtype)
@@ -97,7 +100,7 @@ def _pipeline_inputs(
     if table is not None:
         columns = enumerate(iter_columns(table))
         is_text = [_holds_text(cells, _label(names, j)) for j, cells in columns]
-    elif by_name or not hasattr(first, "n_features_in_"):
+    elif by_name or hasattr(first, "categories_") or not hasattr(first, "n_features_in_"):
         raise ValueError(
             f"The types of this pipeline's columns are not known from its {type(first).__name__}. "
             "Pass some rows: to_onnx(pipeline, X)."

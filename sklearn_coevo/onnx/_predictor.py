@@ -18,22 +18,29 @@ from ._columns import read_columns
 from ._graph import DOUBLE, TEXT, Graph, Tensor
 
 
-def add_predictor(graph: Graph, model: Any, inputs: list[Tensor], dtype: np.dtype) -> list[Tensor]:
-    """Add the whole model. Return labels and probabilities, or a matrix of predictions."""
+def add_predictor(
+    graph: Graph, model: Any, inputs: list[Tensor], dtype: np.dtype, raw_scores: bool = False
+) -> list[Tensor]:
+    """Add the model. Return labels and probabilities (or raw scores), or a prediction matrix."""
     preprocessor = model._preprocessor
     matrix = read_columns(graph, preprocessor, inputs)
-    features = _scale(graph, preprocessor.scaling, _encode(graph, preprocessor.encoding, matrix))
-    outputs = _run_network(graph, model.network_, features)
+    if preprocessor.encoding.n_features:
+        features = _encode(graph, preprocessor.encoding, matrix)
+        outputs = _run_network(graph, model.network_, _scale(graph, preprocessor.scaling, features))
+    else:
+        outputs = _repeat_constant(graph, model.network_, matrix)
     n_outputs = len(model.network_.bias)
     if not is_classifier(model):
         return [Tensor(graph.cast(outputs, dtype), dtype, (None, n_outputs))]
 
-    # Two classes share one output, the log odds of the second: the first's logit is 0.
-    logits = graph.add("MatMul", outputs, [[0.0, 1.0]]) if n_outputs == 1 else outputs
+    # Two classes share one output, the log odds of the second. The first's logit is 0, but
+    # skl2onnx wants its raw score to be the negative.
+    both = [[-1.0 if raw_scores else 0.0, 1.0]]
+    logits = graph.add("MatMul", outputs, both) if n_outputs == 1 else outputs
     labels = exported_labels(model.classes_)
     label = graph.add("Gather", labels, graph.add("ArgMax", logits, axis=1, keepdims=0))
-    probabilities = graph.cast(graph.add("Softmax", logits, axis=1), dtype)
-    return [Tensor(label, labels.dtype, (None,)), Tensor(probabilities, dtype, (None, len(labels)))]
+    scores = graph.cast(logits if raw_scores else graph.add("Softmax", logits, axis=1), dtype)
+    return [Tensor(label, labels.dtype, (None,)), Tensor(scores, dtype, (None, len(labels)))]
 
 
 def exported_labels(classes: np.ndarray) -> np.ndarray:
@@ -90,3 +97,10 @@ def _run_network(graph: Graph, network: RBFNetwork, features: str) -> str:
         exponents = graph.add("Sub", exponents, graph.add("Mul", projections, projections))
     exponents = graph.add("Min", graph.add("Max", exponents, EXPONENT_FLOOR), 0.0)
     return graph.add("Gemm", graph.add("Exp", exponents), network.weights, network.bias)
+
+
+def _repeat_constant(graph: Graph, network: RBFNetwork, matrix: str) -> str:
+    """Stand in for a network without features, whose empty products older runtimes reject."""
+    constant = network.predict(np.empty((1, 0)))
+    finite_column = graph.cast(graph.add("IsNaN", graph.columns(matrix, [0])), DOUBLE)
+    return graph.add("Gemm", finite_column, np.zeros_like(constant), constant)

@@ -13,7 +13,7 @@ from ._graph import DOUBLE, ML_DOMAIN, ML_OPSET, TEXT, Graph, Tensor, element_ty
 from ._predictor import add_predictor, exported_labels
 
 _CLASSIFIER_OPTIONS = {"zipmap": [True, False, "columns"], "nocl": [False]}
-_CLASSIFIER_OPTIONS |= {"output_class_labels": [True, False], "raw_scores": [False]}
+_CLASSIFIER_OPTIONS |= {"output_class_labels": [True, False], "raw_scores": [True, False]}
 
 
 def register_converters() -> None:
@@ -79,7 +79,8 @@ def _set_shapes(operator: Any) -> None:
 def _convert(scope: Any, operator: Any, container: Any) -> None:
     model = coevo_model(operator.raw_operator, "cannot be exported")
     graph = Graph(scope.get_unique_variable_name)
-    results = add_predictor(graph, model, inputs_of(operator), _float_type(operator))
+    raw = is_classifier(model) and container.get_options(model, {"raw_scores": False})["raw_scores"]
+    results = add_predictor(graph, model, inputs_of(operator), _float_type(operator), raw)
     for result, output in zip(results, operator.outputs, strict=True):
         graph.expose(result.name, output.full_name)
     if container.target_opset < graph.opset:

@@ -79,6 +79,8 @@ def _convert_imputer(scope: Any, operator: Any, container: Any) -> None:
     imputer, inputs = operator.raw_operator, inputs_of(operator)
     if imputer.add_indicator:  # skl2onnx would leave the indicators out in silence
         raise ValueError("SimpleImputer(add_indicator=True) has no converter.")
+    if len(imputer.get_feature_names_out()) != imputer.n_features_in_:
+        raise ValueError("It drops an empty column: set keep_empty_features=True.")
     if any(tensor.dtype != DOUBLE for tensor in inputs):
         return convert_sklearn_imputer(scope, operator, container)
     graph = Graph(scope.get_unique_variable_name)
