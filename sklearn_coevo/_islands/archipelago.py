@@ -1,12 +1,16 @@
 """Runs all the islands, in this process or on joblib's workers, within the time allowed."""
 
 import time
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, partial
 from operator import call
+from threading import Lock
 from typing import Any
 
 from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 
 from .folds import Fold
@@ -15,23 +19,52 @@ from .island import Habitat, Island, Plan, Result
 # The share of the time limit that evolution leaves for the refit and for calibration.
 _RESERVE = 0.12
 
+_blas_lock = Lock()
+_blas_limits: list[Any] = []
+
 
 @cache
 def _controller() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def one_blas_thread() -> Any:
-    """Return a context with one BLAS thread.
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Run with one BLAS thread.
 
     The products are too small to gain from more, and the count would change their rounding.
+    The count is the whole process's and fits may overlap, so limits are undone newest first,
+    whichever fit ends: the last to end restores what the first found.
     """
-    return _controller().limit(limits=1, user_api="blas")
+    with _blas_lock:
+        _blas_limits.append(_controller().limit(limits=1, user_api="blas").__enter__())
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_limits.pop().__exit__(None, None, None)
 
 
-def _work(
-    habitat: Habitat, island: Island, until: int | None, seconds: float, deadline: float
-) -> Any:
+def _same(habitat: Habitat) -> Habitat:
+    return habitat
+
+
+def _station(habitats: list[Habitat]) -> list[Any]:
+    """Send the habitats to the active Dask cluster, if there is one, and return their handles.
+
+    They are the results of tasks and not scattered, so that Dask can restore a dead worker's.
+    """
+    client = getattr(get_active_backend()[0], "client", None)
+    if client is None:
+        return habitats
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")  # it advises scattering
+        return [client.submit(_same, habitat, pure=False) for habitat in habitats]
+
+
+def _work(handle: Any, island: Island, until: int | None, seconds: float, deadline: float) -> Any:
+    # Dask resolves a handle, unless it is down to one thread and joblib runs the job at home.
+    habitat = handle if isinstance(handle, Habitat) else handle.result()
     deadline = min(deadline, time.time() + seconds)
     with one_blas_thread():
         if until is None:
@@ -52,9 +85,10 @@ class Archipelago:
     ) -> None:
         self.plan = plan
         self.islands = islands
-        self._habitats = [Habitat(plan, fold) for fold in folds]
         self._n_jobs = n_jobs
         self._n_workers = min(effective_n_jobs(n_jobs), len(islands))
+        habitats = [Habitat(plan, fold) for fold in folds]
+        self._habitats = habitats if self._n_workers == 1 else _station(habitats)
         self._deadline = deadline
 
     def evolve(
@@ -62,8 +96,8 @@ class Archipelago:
     ) -> None:
         """Run to the end, or until `watch`, which is given each round to run, returns True.
 
-        Workers get the rows again in each round, so their rounds are few: one if nobody watches,
-        and of doubling length unless the watcher needs `every_generation`.
+        Workers wait for each other after each round, so their rounds are few: one if nobody
+        watches, and of doubling length unless the watcher needs `every_generation`.
         """
         start = time.time()
         deadline = start + (1 - _RESERVE) * (self._deadline - start)
