@@ -129,7 +129,6 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         """Say whether outputs have one dimension."""
         raise NotImplementedError
 
-    @with_callbacks
     def fit(
         self,
         X: ArrayLike,
@@ -158,31 +157,37 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         self
             The fitted estimator.
         """
-        start = time.time()
+        # Callbacks keep their state on the estimator, so they are torn down before a rollback.
+        with all_or_nothing(self), one_blas_thread():
+            self._fit(X, y, sample_weight, X_val, y_val)
+        return self
+
+    @with_callbacks
+    def _fit(self, X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any) -> None:
         params = self.get_params(deep=False)
-        deadline, fraction = _check_run_params(params, start)
+        deadline, fraction = _check_run_params(params, time.time())
         robust = params["preprocessing"] == "robust"
         given = Arguments(X, y, sample_weight, X_val, y_val, params["categorical_features"], robust)
-        with all_or_nothing(self), one_blas_thread():
-            data = self._prepare(given)
-            plan = self._plan(params, data)
-            run, islands = self._start(params, data, plan)
-            rng = np.random.default_rng(run["seed"])
-            folds = make_folds(data.rows, data.groups, data.validation, fraction, len(islands), rng)
-            archipelago = Archipelago(plan, folds, islands, params["n_jobs"], deadline)
+        data = self._prepare(given)
+        plan = self._plan(params, data)
+        run, islands = self._start(params, data, plan)
+        rng = np.random.default_rng(run["seed"])
+        folds = make_folds(data.rows, data.groups, data.validation, fraction, len(islands), rng)
+        archipelago = Archipelago(plan, folds, islands, params["n_jobs"], deadline)
 
-            def fitted() -> dict[str, Any]:
-                return self._fitted_attributes(archipelago, data, run)
+        def snapshot() -> dict[str, Any]:
+            # A callback may keep this model, while the islands move on.
+            attributes = self._fitted_attributes(archipelago, data, run)
+            return attributes | {"_islands": deepcopy(archipelago.islands)}
 
-            callbacks = None
-            if callbacks_of(self):
-                callbacks = Callbacks(self, plan.n_generations, X, y, sample_weight, fitted)
-            with watching(archipelago, bool(params["verbose"]), callbacks) as watch:
-                archipelago.evolve(watch, every_generation=callbacks is not None)
-            vars(self).update(fitted())
-            if callbacks is not None:
-                callbacks.end_fit()
-        return self
+        callbacks = None
+        if callbacks_of(self):
+            callbacks = Callbacks(self, plan.n_generations, X, y, sample_weight, snapshot)
+        with watching(archipelago, bool(params["verbose"]), callbacks) as watch:
+            archipelago.evolve(watch, every_generation=callbacks is not None)
+        vars(self).update(self._fitted_attributes(archipelago, data, run))
+        if callbacks is not None:
+            callbacks.end_fit()
 
     def _plan(self, params: dict[str, Any], data: Data) -> Plan:
         n_rows, n_features = data.rows.features.shape
