@@ -98,12 +98,18 @@ def _assemble(
             digest.update(np.column_stack([matrix[index[block]], y[index[block]]]).tobytes())
         digest.update(weights.tobytes())
         features = preprocessor.training_features(matrix, index)
-        return Rows(features, target.code(y[index]), weights, target.n_outputs, np.arange(len(index)))
+        return Rows(
+            features, target.code(y[index]), weights, target.n_outputs, np.arange(len(index))
+        )
 
     rows = to_rows(matrix, y, distinct.indices, distinct.weights)
     validation = None
     if given.X_val is not None:
-        X_val, y_val = columns.read(given.X_val, estimator), target.numbers(given.y_val, "y_val")
+        try:
+            X_val = columns.read(given.X_val, estimator)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"X_val cannot be read as X was. {error}") from error
+        y_val = target.numbers(given.y_val, "y_val")
         if len(X_val) != len(y_val):
             raise ValueError(f"X_val has {len(X_val)} rows, but y_val has {len(y_val)}.")
         validation = to_rows(X_val, y_val, np.arange(len(y_val)), np.ones(len(y_val)))

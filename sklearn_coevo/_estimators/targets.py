@@ -8,6 +8,7 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from .._inputs.scaling import mean_and_deviation
+from .checks import check_number, check_option
 
 
 def _require(y: Any, name: str) -> None:
@@ -27,12 +28,14 @@ def read_values(y: Any, name: str = "y") -> np.ndarray:
 def read_labels(y: Any, name: str = "y") -> np.ndarray:
     """Return class labels in one dimension."""
     _require(y, name)
-    labels = column_or_1d(y, warn=True)
     try:
+        labels = column_or_1d(y, warn=True)
         check_array(labels, ensure_2d=False, dtype=None, input_name=name)
         check_classification_targets(labels)
     except TypeError as error:
         raise ValueError(f"{name} has missing labels, or labels of mixed types.") from error
+    except ValueError as error:
+        raise ValueError(f"{name} must hold one class label for each row. {error}") from error
     return labels
 
 
@@ -75,13 +78,11 @@ def weigh_classes(
         stray = [label for label in class_weight if label not in labels]
         if stray and any(label not in class_weight for label in labels):
             raise ValueError(f"class_weight names {stray}, but the classes are {labels}.")
-        factors = np.array([class_weight.get(label, 1.0) for label in labels], dtype=float)
-        if not (np.isfinite(factors) & (factors >= 0)).all():
-            raise ValueError(f"class_weight must be finite and >= 0, got {class_weight}.")
-    elif class_weight == "balanced":
-        factors = 1 / np.where(totals > 0, totals, 1)
+        given = {f"class_weight[{label!r}]": class_weight.get(label, 1) for label in labels}
+        factors = np.array([check_number(*entry, 0, np.inf, "[)") for entry in given.items()])
     else:
-        raise ValueError(f"class_weight must be None, 'balanced' or a dict, got {class_weight!r}.")
+        check_option("class_weight", class_weight, ("balanced",), ", None or a dict")
+        factors = 1 / np.where(totals > 0, totals, 1)
     if np.count_nonzero(totals * factors) < 2:
         raise ValueError(
             "A classifier needs at least two classes of positive weight, but y has only one class."
