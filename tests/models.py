@@ -35,3 +35,9 @@ def raw_output(model, X):
 
 
 KINDS = {"regressor": (regressor, wave), "classifier": (classifier, bands)}
+
+
+def assert_same_run(found, expected, X):
+    np.testing.assert_array_equal(raw_output(found, X), raw_output(expected, X))
+    for name in ("history_", "populations_", "feature_importances_", "n_evaluations_"):
+        np.testing.assert_equal(getattr(found, name), getattr(expected, name), err_msg=name)

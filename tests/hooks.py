@@ -1,0 +1,63 @@
+"""Ways to watch a running fit and to disturb it. Worker processes import this too."""
+
+import os
+from contextlib import suppress
+from importlib.util import find_spec
+
+import pytest
+
+from sklearn_coevo.credit import MarginalCredit
+
+needs_callbacks = pytest.mark.skipif(
+    not find_spec("sklearn.callback"), reason="callbacks came with scikit-learn 1.9"
+)
+
+
+class Hooked(MarginalCredit):
+    """Calls a function in each generation."""
+
+    def __init__(self, hook=None):
+        self.hook = hook
+
+    def contributions(self, networks):
+        self.hook()
+        return super().contributions(networks)
+
+
+def sign_in(folder):
+    """Add a mark to the file that is named after this process, and return their number."""
+    with open(folder / str(os.getpid()), "a") as file:
+        file.write(".")
+        return file.tell()
+
+
+def die_once(folder, spare, after):
+    """End, without any clean-up, the first process that has come here so many times."""
+    if os.getpid() != spare and sign_in(folder) == after:
+        with suppress(FileExistsError), open(folder / "died", "x") as file:
+            print(os.getpid(), end="", file=file, flush=True)
+            os._exit(1)
+
+
+class Recorder:
+    """Keeps the model after each generation, and stops or fails after some."""
+
+    def __init__(self, stop_after=None, error=None):
+        self.stop_after, self.error = stop_after, error
+        self.events, self.models = [], []
+
+    def setup(self, estimator, context):
+        self.events.append("setup")
+
+    def teardown(self, estimator, context):
+        self.events.append("teardown")
+
+    def on_fit_task_begin(self, estimator, context):
+        self.events.append(f"begin {context.task_name}")
+
+    def on_fit_task_end(self, estimator, context, *, fitted_estimator=None):
+        self.events.append(f"end {context.task_name}")
+        self.models.append(fitted_estimator)
+        if self.error:
+            raise self.error
+        return len(self.models) == self.stop_after
