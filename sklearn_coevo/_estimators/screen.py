@@ -1,6 +1,6 @@
 """Puts a surrogate between an island's networks and their true evaluation."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,14 @@ from .._evolution.generation import Outcome
 from .._evolution.populations import EPSILON, fitness_of
 from .._islands.island import Island, Plan
 from .._rbf.genes import Networks
-from .._rbf.kernels import squared_errors
 from ..surrogate import Screening
+from .checks import check_count
+from .probe import Probe
 
-_PROBE_ROWS = 400
+# Learning makes true errors noisy. A weak rank correlation is all that can be had, and it takes
+# many checks to tell it from none.
+_TRUST = 0.2
+_WINDOW = 100
 # A wild estimate must still give a finite, positive fitness.
 _LOG_ERROR_RANGE = (np.log(EPSILON), -np.log(EPSILON))
 
@@ -26,7 +30,7 @@ class NetworkScreen:
     plan: Plan
 
     def __post_init__(self) -> None:
-        self._screening(np.random.default_rng(0))  # report bad options before any work
+        self._screening([0])  # report bad options before any work
 
     @property
     def name(self) -> str:
@@ -37,21 +41,29 @@ class NetworkScreen:
     def __call__(self, island: Island, evaluation: Evaluation, genes: np.ndarray) -> Outcome:
         """Evaluate some of the networks, and estimate the others."""
         # The same stream in every generation gives the same probe rows.
-        rng = np.random.default_rng([*island.seed, 0, 2])
-        screening = self._screening(rng)
-        if island.surrogate:
-            screening.set_state(island.surrogate["screening"])
-        networks = Networks.from_genes(evaluation.layout, genes)
+        probe = Probe(evaluation, np.random.default_rng([*island.seed, 0, 2]))
+        _, n_networks, n_neurons = genes.shape
+        n_expected = max(self._min_true, n_networks // 4, 1)
+        if self._adapts and not probe.pays(n_networks, n_neurons, n_expected):
+            island.record(n_true=n_networks, n_estimated=0, rank_correlation=np.nan)
+            return evaluation(genes)
+
         if self.options["surrogate"] == "mlp":
-            features = networks.values.transpose(1, 2, 0).reshape(len(networks), -1)
+            values = Networks.from_genes(evaluation.layout, genes).values
+            features = values.transpose(1, 2, 0).reshape(n_networks, -1)
+            true_errors = evaluation.errors
         else:
-            features = self._probe(networks, evaluation, rng)
-        errors = np.empty(len(networks))
+            features = np.log(probe.errors(genes) + EPSILON)[:, None]
+            true_errors = probe.true_errors
+        errors = np.empty(n_networks)
 
         def evaluate(chosen: np.ndarray) -> np.ndarray:
-            errors[chosen] = evaluation.errors(genes, chosen)
+            errors[chosen] = true_errors(genes, chosen)
             return np.log(errors[chosen] + EPSILON)
 
+        screening = self._screening([*island.seed, 0, 3])
+        if island.surrogate:
+            screening.set_state(island.surrogate["screening"])
         result = screening(features, None, evaluate)
         errors[result.estimated] = _errors_of(result.values[result.estimated])
         generations = np.full(len(result.pairs), island.generation + 1)
@@ -67,20 +79,23 @@ class NetworkScreen:
         )
         return evaluation.outcome(errors)
 
-    def _screening(self, rng: np.random.Generator) -> Screening:
-        return Screening(**self.options, n_generations=self.plan.n_generations, random_state=rng)
+    @property
+    def _adapts(self) -> bool:
+        return bool(self.options["schedule"] == "adaptive")
 
-    def _probe(
-        self, networks: Networks, evaluation: Evaluation, rng: np.random.Generator
-    ) -> np.ndarray:
-        """Return each network's log error on a few rows, with no learning but of its weights."""
-        rows = evaluation.lesson.rows.sample(_PROBE_ROWS, rng)
-        lesson, readout = replace(evaluation.lesson, rows=rows, rng=rng), evaluation.readout
-        if self.plan.readout == "drawn" and not lesson.moves_neurons:
-            readout.train(networks, lesson)  # the weights are the evolved ones
-        else:
-            readout.moments(networks, lesson).solve_into(networks)
-        return np.log(squared_errors(networks, [rows.batch()], readout.link) + EPSILON)[:, None]
+    @property
+    def _min_true(self) -> int:
+        floor = self.plan.network_population // 10 if self._adapts else 0
+        return max(check_count("min_true", self.options["min_true"], minimum=0), floor)
+
+    def _screening(self, seed: list[int]) -> Screening:
+        return Screening(
+            **self.options | {"min_true": self._min_true},
+            trust=_TRUST,
+            window=_WINDOW,
+            n_generations=self.plan.n_generations,
+            random_state=np.random.default_rng(seed),
+        )
 
 
 def _errors_of(logarithms: np.ndarray) -> np.ndarray:

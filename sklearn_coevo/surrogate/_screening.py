@@ -16,7 +16,6 @@ from ._schedule import Phi, Schedule
 
 _NAMED: dict[str, type[Model]] = {"local": LocalModel, "ridge": RidgeModel, "mlp": NetworkModel}
 _PLAIN_STATE = ("_generation", "_carry", "_n_features", "_best", "_trained", "_checks")
-_WINDOW = 15  # latest checked predictions behind the rank correlation
 _MIN_CHECKS = 4
 _HUGE = 1e100  # a penalty that stands for infinity; its square would soon overflow
 
@@ -34,7 +33,7 @@ class Screened(NamedTuple):
         True evaluations and estimates made. Known values count as neither.
     rank_correlation : float
         Kendall's tau between true values and the predictions made before them, over the last
-        15 such pairs or all of this generation's, whichever is more. NaN while undefined.
+        `window` such pairs or all of this generation's, whichever is more. NaN while undefined.
     pairs : ndarray of shape (k, 2)
         This generation's pairs: the true value, then its prediction.
     """
@@ -107,6 +106,8 @@ class Screening:
     trust : float, default=0.85
         The rank correlation at which ``"adaptive"`` is content with one batch. Below it, the
         share ``1 - tau / trust`` of the new individuals is evaluated: all of them at tau <= 0.
+    window : int, default=15
+        How many of the latest checked predictions the rank correlation covers.
     n_generations : int, optional
         The length of the run. Needed only for fractions.
     random_state : int or numpy.random.Generator, optional
@@ -123,6 +124,7 @@ class Screening:
         selection: str = "best",
         min_true: int = 1,
         trust: float = 0.85,
+        window: int = 15,
         n_generations: int | None = None,
         random_state: int | np.random.Generator | None = None,
     ) -> None:
@@ -137,6 +139,7 @@ class Screening:
         self._trust = check_scalar(
             trust, "trust", Real, min_val=0, max_val=1, include_boundaries="right"
         )
+        self._window = check_scalar(window, "window", Integral, min_val=_MIN_CHECKS)
         # A stream of its own leaves the caller's generator alone from here on.
         seeds = np.random.default_rng(random_state).integers(2**31, size=2).tolist()
         self._rng = np.random.default_rng(seeds[0])
@@ -185,6 +188,8 @@ class Screening:
         pairs = np.empty((0, 2))
         while len(pending) and (count or not self._trained):
             predictions = self._model.predict(X[pending]) if self._trained else None
+            if self._adaptive and predictions is not None and not np.ptp(predictions):
+                count = len(pending)  # nothing tells them apart
             chosen = self._choose(len(pending), count or len(pending), predictions)
             rows, pending = pending[chosen], np.delete(pending, chosen)
             values[rows] = self._true_values(evaluate, rows)
@@ -288,7 +293,7 @@ class Screening:
         return np.argsort(predictions, kind="stable")[:count]
 
     def _latest_checks(self, pairs: np.ndarray) -> np.ndarray:
-        return np.vstack([self._checks, pairs])[-max(_WINDOW, len(pairs)) :]
+        return np.vstack([self._checks, pairs])[-max(self._window, len(pairs)) :]
 
     def _next_batch(self, pairs: np.ndarray, n_done: int, n_new: int) -> int:
         """Return how many more to evaluate before looking at the rank correlation again."""
