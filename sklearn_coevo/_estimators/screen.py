@@ -16,8 +16,8 @@ from .probe import Probe
 
 # Learning makes true errors noisy. A weak rank correlation is all that can be had, and it takes
 # many checks to tell it from none.
-_TRUST = 0.2
-_WINDOW = 100
+_TRUST = 0.1
+_WINDOW = 200
 # A wild estimate must still give a finite, positive fitness.
 _LOG_ERROR_RANGE = (np.log(EPSILON), -np.log(EPSILON))
 
