@@ -71,7 +71,8 @@ class Probe:
 
         full = n_steps, lesson.rows, self._evaluation.validation
         probe = work(n_networks, n_steps * self._rehearses, self._training, self._validation)
-        return _SCREENING_WORK + probe + n_true * work(1, *full) < work(n_networks, *full)
+        checks = n_true * work(1, *full) if self._rehearses else work(n_true, *full)
+        return _SCREENING_WORK + probe + checks < work(n_networks, *full)
 
 
 def _few(rows: Rows, most: int, rng: np.random.Generator) -> Rows:

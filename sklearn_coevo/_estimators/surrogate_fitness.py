@@ -31,7 +31,7 @@ class SurrogateFitness(MetaEstimatorMixin, PlainStateMixin, BaseEstimator):
     This is the Neural-Evolutionary Model of Aguilar-Ruiz, Mateos and Rodriguez. Their published
     form is ``surrogate="mlp", schedule="linear", selection="random", min_true=0``. Each island
     has its own surrogate. A network whose fitness is estimated is not trained, writes nothing
-    back and is never returned. The estimator's `random_state` fixes the result.
+    back and is never returned.
 
     Parameters
     ----------
@@ -54,7 +54,10 @@ class SurrogateFitness(MetaEstimatorMixin, PlainStateMixin, BaseEstimator):
     selection : {"best", "random"}, default="best"
         Evaluate the networks predicted best, or random ones.
     min_true : int, default=1
-        The fewest true evaluations in a generation of an island.
+        The fewest true evaluations in a generation of an island. ``"adaptive"`` also evaluates
+        at least a tenth of the networks.
+    random_state : int, RandomState or Generator, optional
+        Replaces the estimator's `random_state`, which fixes the whole run, surrogates included.
 
     Attributes
     ----------
@@ -105,6 +108,7 @@ class SurrogateFitness(MetaEstimatorMixin, PlainStateMixin, BaseEstimator):
         q2: float = 30,
         selection: str = "best",
         min_true: int = 1,
+        random_state: Any = None,
     ) -> None:
         self.estimator = estimator
         self.surrogate = surrogate
@@ -113,6 +117,7 @@ class SurrogateFitness(MetaEstimatorMixin, PlainStateMixin, BaseEstimator):
         self.q2 = q2
         self.selection = selection
         self.min_true = min_true
+        self.random_state = random_state
 
     def fit(
         self,
@@ -144,8 +149,10 @@ class SurrogateFitness(MetaEstimatorMixin, PlainStateMixin, BaseEstimator):
         estimator, previous = clone(self.estimator), getattr(self, "estimator_", None)
         if estimator.warm_start and type(previous) is type(estimator):
             vars(estimator).update(vars(previous) | vars(estimator))
+        if self.random_state is not None:
+            estimator.set_params(random_state=self.random_state)
         options = self.get_params(deep=False)
-        del options["estimator"]
+        del options["estimator"], options["random_state"]
         estimator._screen = partial(NetworkScreen, options)
         estimator.fit(X, y, sample_weight, X_val=X_val, y_val=y_val)
         del estimator._screen

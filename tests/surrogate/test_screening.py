@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import kendalltau
+from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LinearRegression, SGDRegressor
 
@@ -73,6 +74,19 @@ def test_adaptive_goes_back_to_true_evaluations_while_the_surrogate_is_wrong():
     assert true_counts(run(screening, range(8)))[-4:] == [1, 1, 1, 1]
     noise = run(screening, range(8, 40), lambda X: rng.normal(size=len(X)))
     assert np.mean(true_counts(noise[-15:])) > 9
+
+
+def test_adaptive_evaluates_everyone_if_the_surrogate_tells_nobody_apart():
+    screening = Screening(DummyRegressor(), random_state=0)
+    # Values that fall from one generation to the next flatter even a running mean.
+    results = [run(screening, [g], lambda X, g=g: plane(X) - 100 * g, size=3)[0] for g in range(12)]
+    assert true_counts(results) == [3] * 12
+
+
+def test_rank_correlation_covers_the_window():
+    results = run(Screening("mlp", schedule=lambda g: 3, window=7, random_state=0), range(6))
+    pairs = np.vstack([result.pairs for result in results])[-7:]
+    assert results[-1].rank_correlation == pytest.approx(kendalltau(*pairs.T).statistic)
 
 
 def test_rank_correlation_is_of_predictions_made_before_the_evaluation():
@@ -153,6 +167,7 @@ def test_regressor_is_cloned_seeded_and_trained_by_partial_fit():
         ({"schedule": "linear", "q1": 5, "q2": 5}, "q1 must come before q2"),
         ({"min_true": -1}, "min_true"),
         ({"trust": 0}, "trust"),
+        ({"window": 3}, "window"),
         ({"n_generations": 0}, "n_generations"),
     ],
 )
