@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 from importlib.util import find_spec
+from itertools import count
 
 import pytest
 
@@ -22,6 +23,17 @@ class Hooked(MarginalCredit):
     def contributions(self, networks):
         self.hook()
         return super().contributions(networks)
+
+
+def failing(error, after):
+    """Return a strategy that raises once, after so many calls."""
+    calls = count()
+
+    def hook():
+        if next(calls) == after:
+            raise error
+
+    return Hooked(hook)
 
 
 def sign_in(folder):

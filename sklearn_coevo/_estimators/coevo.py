@@ -185,7 +185,7 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
             callbacks = Callbacks(self, plan.n_generations, X, y, sample_weight, snapshot)
         with watching(archipelago, bool(params["verbose"]), callbacks) as watch:
             archipelago.evolve(watch, every_generation=callbacks is not None)
-        vars(self).update(self._fitted_attributes(archipelago, data, run))
+        self.__dict__.update(self._fitted_attributes(archipelago, data, run))
         if callbacks is not None:
             callbacks.end_fit()
 

@@ -18,6 +18,9 @@ from .island import Habitat, Island, Plan, Result
 
 # The share of the time limit that evolution leaves for the refit and for calibration.
 _RESERVE = 0.12
+# A worker hands its island back after this many seconds and a whole generation. That bounds what
+# is lost if it dies, and how long it goes on after Ctrl-C if it cannot be killed, as on Dask.
+_SHIFT_SECONDS = 5.0
 
 _blas_lock = Lock()
 _blas_limits: list[Any] = []
@@ -69,7 +72,12 @@ def _work(handle: Any, island: Island, until: int | None, seconds: float, deadli
     with one_blas_thread():
         if until is None:
             return habitat.finish(island, deadline)
-        return habitat.advance(island, until, deadline)
+        end_of_shift = min(deadline, time.time() + _SHIFT_SECONDS)
+        for generation in range(island.generation + 1, until + 1):
+            island = habitat.advance(island, generation, deadline)
+            if island.is_done(habitat.plan) or time.time() >= end_of_shift:
+                break
+        return island
 
 
 class Archipelago:
@@ -96,21 +104,21 @@ class Archipelago:
     ) -> None:
         """Run to the end, or until `watch`, which is given each round to run, returns True.
 
-        Workers wait for each other after each round, so their rounds are few: one if nobody
-        watches, and of doubling length unless the watcher needs `every_generation`.
+        Workers wait for each other after each round, so their rounds are long: whole shifts if
+        nobody watches, and of doubling length unless the watcher needs `every_generation`.
         """
         start = time.time()
         deadline = start + (1 - _RESERVE) * (self._deadline - start)
-        until = min(island.generation for island in self.islands)
+        until, last = min(island.generation for island in self.islands), self.plan.n_generations
         while not all(island.is_done(self.plan) for island in self.islands):
             if until and time.time() > deadline:
                 break
             if self._n_workers == 1 or every_generation:
                 until += 1
             else:
-                until = 2 * until + 1 if watch else self.plan.n_generations
+                until = min(2 * until + 1, last) if watch else last
             run_round = partial(self._run_round, until, deadline)
-            if (watch or call)(run_round) or until >= self.plan.n_generations:
+            if (watch or call)(run_round):
                 break
 
     def _run_round(self, until: int, deadline: float) -> None:

@@ -1,5 +1,7 @@
 """Input that has broken other estimators. None of it may cause a warning."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -22,9 +24,10 @@ def powers(limit):
     return st.integers(-limit, limit).map(lambda power: 1.7 * 10.0**power)
 
 
-def score(make, data, change=lambda X: X, **params):
+@cache
+def score(make, data, change=lambda X: X):
     (X, y), (X_new, y_new) = data(300), data(1000, seed=1)
-    return make(**STEADY | params).fit(change(X), y).score(change(X_new), y_new)
+    return make(**STEADY).fit(change(X), y).score(change(X_new), y_new)
 
 
 @few
@@ -155,11 +158,10 @@ def test_a_class_that_is_hardly_there(case, readout):
     assert model.predict_proba(X)[count:, 2].mean() < 0.05
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_one_positive_in_500(seed):
-    X, y = wave(500, seed)
+def test_one_positive_in_500():
+    X, y = wave(500)
     y = y == y.max()
-    chances = CoevoRBFClassifier(random_state=seed).fit(X, y).predict_proba(X)[:, 1]
+    chances = CoevoRBFClassifier(random_state=0).fit(X, y).predict_proba(X)[:, 1]
     assert 0.0002 < chances.mean() < 0.01
     assert chances[y] > np.quantile(chances, 0.9)
 

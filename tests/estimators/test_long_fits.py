@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from sklearn_coevo import CoevoRBFRegressor, paper_params
 from sklearn_coevo._rbf.kernels import Kernel
-from tests.hooks import Hooked
+from tests.hooks import Hooked, failing
 from tests.models import assert_same_run, raw_output, regressor, wave
 
 
@@ -111,16 +111,6 @@ def test_a_warm_start_names_a_parameter_that_cannot_change(change):
     model = regressor(warm_start=True).fit(*wave(60))
     with pytest.raises(ValueError, match=f"warm_start.*{next(iter(change))}"):
         model.set_params(**change).fit(*wave(60))
-
-
-def failing(error, after):
-    calls = iter(range(after, -1, -1))
-
-    def hook():
-        if not next(calls):
-            raise error
-
-    return Hooked(hook)
 
 
 @pytest.mark.parametrize("error", [KeyboardInterrupt, MemoryError])

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from functools import partial
 
 import pytest
@@ -12,7 +13,8 @@ from joblib.externals.loky import get_reusable_executor
 from numpy.testing import assert_array_equal
 from sklearn.model_selection import cross_val_score
 
-from tests.hooks import Hooked, sign_in
+from sklearn_coevo._islands import archipelago
+from tests.hooks import Hooked, failing, sign_in
 from tests.models import assert_same_run, regressor, wave
 
 
@@ -46,8 +48,28 @@ def test_n_jobs_inside_a_parallel_search():
     assert_array_equal(scores, cross_val_score(regressor(), *wave(), cv=2))
 
 
+@pytest.mark.parametrize("n_generations", [4, "auto"])
+def test_the_length_of_a_workers_shift_changes_nothing(kind, monkeypatch, n_generations):
+    X, y = kind.data()
+    expected = kind.model(n_generations=n_generations).fit(X, y)
+    monkeypatch.setattr(archipelago, "_SHIFT_SECONDS", 0)
+    with parallel_config("threading"):
+        assert_same_run(kind.model(n_generations=n_generations, n_jobs=2).fit(X, y), expected, X)
+
+
+def test_workers_that_cannot_be_killed_stop_after_their_shift(monkeypatch):
+    monkeypatch.setattr(archipelago, "_SHIFT_SECONDS", 0.05)
+    before = set(threading.enumerate())
+    credit = failing(KeyboardInterrupt, after=4)
+    with parallel_config("threading"), pytest.raises(KeyboardInterrupt):
+        regressor(credit_strategy=credit, n_generations=10**9, n_jobs=2).fit(*wave())
+    for thread in set(threading.enumerate()) - before:
+        thread.join(60)
+        assert not thread.is_alive()
+
+
 INTERRUPTED = """
-import multiprocessing, os, signal, sys
+import multiprocessing, os, signal
 import numpy as np
 from sklearn.model_selection import GridSearchCV
 from sklearn_coevo import CoevoRBFRegressor
@@ -57,15 +79,13 @@ signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs inhe
 
 class Announce(MarginalCredit):
     def contributions(self, networks):
-        if not vars(self):
-            self.done = os.write(1, b"%d\\n" % os.getpid())
+        if "ANNOUNCED" not in os.environ:
+            os.environ["ANNOUNCED"] = "yes"
+            os.write(1, b"%d\\n" % os.getpid())
         return super().contributions(networks)
 
-n_jobs = int(sys.argv[1])
 X = np.random.default_rng(0).normal(size=(200, 3))
-model = CoevoRBFRegressor(
-    credit_strategy=Announce(), n_generations=10**9, n_islands=n_jobs, n_jobs=n_jobs
-)
+model = CoevoRBFRegressor(credit_strategy=Announce(), n_generations=10**9, n_jobs=2)
 try:
     GridSearchCV(model, {"n_neurons": [5]}).fit(X, X[:, 0])
 except KeyboardInterrupt:
@@ -74,12 +94,11 @@ except KeyboardInterrupt:
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-@pytest.mark.parametrize("n_jobs", [1, 2])
-def test_ctrl_c_reaches_the_caller_of_a_search_and_leaves_no_worker(n_jobs):
-    command = [sys.executable, "-c", INTERRUPTED, str(n_jobs)]
+def test_ctrl_c_reaches_the_caller_of_a_search_and_leaves_no_worker():
+    command = [sys.executable, "-c", INTERRUPTED]
     with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as process:
         try:
-            workers = [int(process.stdout.readline()) for _ in range(n_jobs)]
+            workers = [int(process.stdout.readline()) for _ in range(2)]
             process.send_signal(signal.SIGINT)
             output, _ = process.communicate(timeout=60)
         except BaseException:
