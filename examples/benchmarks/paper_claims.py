@@ -8,6 +8,7 @@ from paper_runs import ENSEMBLES, FEATURED, MODES, RESTLESS, STRATEGIES
 from scipy import stats
 
 SERIES = "step 0.1"
+PROBLEMS = {"heart": "heart", "Mackey-Glass": SERIES}
 HORIZONS = ("6 steps", "84 steps")
 # "Similar results" means at most this much worse, over the whole interval.
 SIMILAR_POINTS, SIMILAR_RATIO = 2, 1.1
@@ -68,10 +69,10 @@ def half_the_generations(results):
         errors = (error(results, mode, horizon) for mode in ("lamarckian", "baldwinian"))
         yield f"error at {horizon}, lamarckian / baldwinian", *ratio(*errors, below=SIMILAR_RATIO)
     # The control: Baldwinian runs might do as well in half of their generations, too.
-    for name, problem in (("heart", "heart"), ("Mackey-Glass", SERIES)):
+    for name, problem in PROBLEMS.items():
         best = results.history(problem, "baldwinian", FEATURED, of="best_fitness_ever")
         share = np.mean(best[:, best.shape[1] // 2 - 1] / best[:, -1])
-        yield f"control, {name}: baldwinian fitness halfway / at the end", f"{share:.2f}", None
+        yield f"{name}: baldwinian fitness halfway / at the end", f"{share:.2f}", None
 
 
 def strategies_do_not_differ(results):
@@ -81,6 +82,11 @@ def strategies_do_not_differ(results):
         p = stats.friedmanchisquare(*each_strategy(results, *key)).pvalue
         # Bonferroni's correction; p is NaN if all strategies tie on every seed.
         yield measure, f"Friedman's p = {p:.2g}", not p < 0.05 / len(tests)
+    # Once 90 neurons or fewer are in use, all of them breed, whatever their credit.
+    for name, problem in PROBLEMS.items():
+        counts = results.history(problem, "baldwinian", FEATURED, of="neurons_in_use")
+        result = f"{(counts > 90).sum(axis=1).mean():.1f} of {counts.shape[1]}"
+        yield f"{name}: generations with over 90 neurons in use", result, None
 
 
 def neurons_in_use(results):
