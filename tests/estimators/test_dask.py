@@ -12,6 +12,7 @@ from sklearn_coevo._islands.folds import Fold
 from tests.hooks import Hooked, Recorder, die_once, needs_callbacks, sign_in
 from tests.models import assert_same_run, regressor, wave
 
+dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 
 
@@ -60,6 +61,15 @@ def test_the_rows_are_not_sent_again_in_each_generation(client, monkeypatch, wat
         with parallel_config("dask"):
             model.fit(*wave())
     assert 0 < sendings[1] < 2 * sendings[0]
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_table_that_dask_thinks_large_causes_no_warning(client):
+    X, y = wave(20_000)
+    limit = {"distributed.admin.large-graph-warning-threshold": "200kB"}
+    with parallel_config("dask"), dask.config.set(limit):
+        model = regressor().fit(X, y)
+    assert_same_run(model, regressor().fit(X, y), X[:100])
 
 
 def test_a_search(client, tmp_path):
