@@ -13,7 +13,7 @@ from .callbacks import Callbacks
 def watching(
     archipelago: Archipelago, verbose: bool, callbacks: Callbacks | None
 ) -> Iterator[Callable[[Callable[[], None]], bool] | None]:
-    """Yield a function that runs a round, reports it and says whether to stop, if anyone listens."""
+    """Yield a function that runs a round, reports it and says whether to stop; None if silent."""
     if not verbose and callbacks is None:
         yield None
         return

@@ -52,7 +52,7 @@ def learn_preprocessor(
     encoding = learn_encoding(matrix, indices, weights, columns.levels)
     size = min(_SCALING_ROWS, max(1000, _SCALING_CELLS // max(1, encoding.n_features)))
     if len(indices) > size:
-        # The rows are in canonical order, so a fixed seed gives the same sample for any input order.
+        # The rows are in canonical order, so a fixed seed gives one sample for any input order.
         sample = np.random.default_rng(0).choice(len(indices), size, replace=False)
         indices, weights = indices[sample], weights[sample]
     features = encoding.transform(matrix[indices])
