@@ -67,7 +67,7 @@ class Evaluation:
 class ResidualGuide:
     """Answers guided breeding's questions, from a sample of the training rows."""
 
-    n_rows = K("grows", 2048)
+    n_rows = K("grows", 1024)
 
     def __init__(self, layout: Layout, readout: Readout, lesson: Lesson) -> None:
         self._layout = layout

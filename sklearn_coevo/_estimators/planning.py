@@ -37,7 +37,7 @@ def make_plan(
     if isinstance(params["neuron_population"], int | np.integer):
         n_neurons = min(n_neurons, max(1, int(params["neuron_population"]) // 2))
     n_neurons = count("n_neurons", n_neurons)
-    n_networks = count("network_population", {"guided": K("P", 1), "sane": 8, "none": 1}[breeding])
+    n_networks = count("network_population", {"guided": K("P", 2), "sane": 8, "none": 1}[breeding])
     n_generations, n_epochs = _auto_effort(n_rows, readout, mode)
     plan = Plan(
         layout=Layout(n_features, n_outputs, check_flag("tilt", params["tilt"])),
@@ -50,7 +50,7 @@ def make_plan(
         n_neurons=n_neurons,
         neuron_population=count(
             "neuron_population",
-            n_neurons * (K("pool", 3) + n_networks // 4 if breeding != "sane" else n_networks),
+            n_neurons * (K("pool", 2.6) + n_networks // 4 if breeding != "sane" else n_networks),
             minimum=n_neurons,
         ),
         network_population=n_networks,
@@ -77,7 +77,7 @@ def _auto_effort(n_rows: int, readout: str, mode: str) -> tuple[float, float]:
     if readout == "softmax":
         n_generations, n_epochs = K("cG", 10), K("cE", 50) * growth**1.5
     else:
-        n_generations, n_epochs = K("G", 20) * growth, K("E", 10) * (1 if readout == "solved" else 3)
+        n_generations, n_epochs = K("G", 15) * growth, K("E", 8) * (1 if readout == "solved" else 3)
     if mode == "baldwinian":
         # Every generation starts to learn anew, so each needs longer.
         return n_generations / 3, n_epochs * 4

@@ -24,7 +24,7 @@ class Gaussians:
         reach = np.sqrt(max(1, layout.n_features))
         genes = np.empty((layout.n_genes, count), dtype=np.float32)
         genes[layout.centers] = _near(sites, rng)
-        genes[layout.widths] = reach * K("wid", 1.0) * rng.uniform(0.5, 1.5, sites.shape)
+        genes[layout.widths] = reach * (K("wid", 0.75) if layout.tilted else 1) * rng.uniform(0.5, 1.5, sites.shape)
         if layout.tilted:
             # A tilt of zero has no gradient, so these neurons and their children stay upright.
             tilted = rng.random(count) < K("tshare", 0.5)
@@ -61,7 +61,7 @@ class Gaussians:
         if not n_features:
             return children
         sites = _near(sites, rng)
-        moves = rng.choice(5, count, p=K("moves", [0.4, 0.15, 0.15, 0.2, 0.1]))
+        moves = rng.choice(5, count, p=K("moves", [0.5, 0.1, 0.25, 0.1, 0.05]))
         moved, split, sparse, refined, mutated = (moves == move for move in range(5))
 
         # The parent's shape, narrower, at the site.
@@ -79,7 +79,7 @@ class Gaussians:
         for neurons in (sparse, sparse, refined):
             at = rng.integers(n_features, size=neurons.sum()), np.flatnonzero(neurons)
             centers[at] = sites[at]
-            widths[at] = np.exp(rng.uniform(-2, 0.5, len(at[0])))
+            widths[at] = np.exp(rng.uniform(K('sharp', -2.8), 0.5, len(at[0])))
 
         children[:, mutated] = self.mutate(children[:, mutated], rng)
         widths.clip(_NARROWEST, _WIDEST, out=widths)

@@ -46,7 +46,7 @@ def breed_guided(
     populations.members[:n_unchanged] = survivors[:n_unchanged]
     for network in range(n_unchanged, n_networks):
         parent = survivors[network % len(survivors)]
-        share = K("drop", 0.2) * rng.uniform(0.5, 1.5)
+        share = K("drop", 0.3) * rng.uniform(0.5, 1.5)
         n_dropped = max(1, round(share * n_neurons))
         kept = parent[np.argsort(ranks[parent])][: n_neurons - n_dropped]
         candidates = np.setdiff1d(np.arange(populations.size), kept)

@@ -74,7 +74,7 @@ class Island:
 
     def is_done(self, plan: Plan) -> bool:
         """Say whether the generations are used up, or more of them are unlikely to help."""
-        stalled = self.generation > K("pat", 1.3) * self.last_gain + K("pat0", 4)
+        stalled = self.generation > K("pat", 1.3) * self.last_gain + K("pat0", 3)
         return self.generation >= plan.n_generations or (plan.stops_early and stalled)
 
     def describe_populations(self) -> dict[str, np.ndarray]:

@@ -11,7 +11,7 @@ import numpy as np
 from .._rbf.genes import Networks
 from .._rbf.kernels import Gradient, Kernel, outputs, predict
 from .._rbf.least_squares import Moments, measure_moments, products
-from .._rbf.rows import Batch, Rows, block_rows
+from .._rbf.rows import Batch, Rows, block_rows, lift
 from .optimisers import IRpropPlus
 from .shaping import Pace, Shaper
 
@@ -46,7 +46,7 @@ class Readout(ABC):
     """A way to train networks. The base class is for squared error."""
 
     # Least-squares statistics come from at most this many rows in each generation.
-    moment_rows = K("mrows", 8192)
+    moment_rows = K("mrows", 4096)
 
     @abstractmethod
     def train(self, networks: Networks, lesson: Lesson) -> Moments | None:
@@ -70,7 +70,10 @@ class Readout(ABC):
 
     def ridge(self, lesson: Lesson) -> float:
         """Return the penalty on the squared weights, which follows the noise."""
-        return K("lam", 2.0) * (max(lesson.noise, 1e-9) / 0.2) ** K("lampow", 0.7) / len(lesson.rows)
+        if K("evid", 0) and lesson.leader is not None:
+            size = float(np.square(lesson.leader.weights).mean())
+            return K("evid") * max(lesson.noise, 1e-9) / min(max(size, 0.01), 30) / len(lesson.rows)
+        return K("lam", 1.3) * (max(lesson.noise, 1e-9) / 0.2) ** K("lampow", 0.7) / len(lesson.rows)
 
     def moments(self, networks: Networks, lesson: Lesson) -> Moments:
         """Return the networks' moments on a sample of the lesson's rows."""
@@ -128,18 +131,19 @@ def error_gradient(networks: Networks, blocks: Iterable[Batch]) -> tuple[Network
 class Solved(Readout):
     """Solve for ridge weights at every step, and move only the neurons by their gradient."""
 
-    batch_rows = K("B", 2048)
+    batch_rows = K("B", 1280)
     pace = Pace(
-        centers=K("lr", 0.1),
-        widths=K("lr", 0.1) * K("rw", 1.5),
-        tilts=K("lr", 0.1) * K("rt", 0.5),
+        centers=K("lr", 0.12),
+        widths=K("lr", 0.12) * K("rw", 1.8),
+        tilts=K("lr", 0.12) * K("rt", 0.6),
         weights=0.0,
-        relevance=K("rel", 0.05),
+        relevance=K("rel", 0.06),
         slowing=K("slow", 0.1),
-        decays=(K("b1", 0.7), K("b2", 0.9)),
-        sharpness_penalty=K("l1", 0.35),
-        tilt_penalty=K("td", 15.0),
+        decays=(K("b1", 0.55), K("b2", 0.9)),
+        sharpness_penalty=K("l1", 0.3),
+        tilt_penalty=K("td", 12.0),
         weight_penalty=0.0,
+        tie=K("tie", 0.0),
     )
 
     def train(self, networks: Networks, lesson: Lesson) -> Moments:
@@ -188,6 +192,7 @@ class Softmax(Readout):
         sharpness_penalty=K("cl1", 0.0),
         tilt_penalty=K("ctd", 0.0),
         weight_penalty=K("cwd", 0.1),
+        tie=K("ctie", 0.0),
     )
 
     def train(self, networks: Networks, lesson: Lesson) -> None:
@@ -237,6 +242,10 @@ class Softmax(Readout):
         values, bias = networks.values.copy(), networks.bias.copy()
         for step, batch in enumerate(lesson.in_time(batches)):
             kernel = Kernel.of(networks)
+            if K("noise", 0):
+                x = batch.features
+                x = x + (lesson.rng.random(x.shape, dtype=np.float32) - 0.5) * np.float32(3.46 * K("noise") * (500 / len(lesson.rows)) ** 0.3 * min(1, len(x) / 16) ** 0.5)
+                batch = Batch(lift(x.T), batch.targets, batch.weights)
             response = kernel.respond(batch.lifted)
             slopes = self.link(outputs(networks, response.activations))
             slopes -= self._smooth(batch, lesson)

@@ -22,6 +22,7 @@ class Pace:
     sharpness_penalty: float  # on 1 / width: it switches unneeded features off
     tilt_penalty: float
     weight_penalty: float
+    tie: float
 
     def weights_only(self) -> "Pace":
         """Return the pace at which neurons keep their shapes."""
@@ -55,6 +56,9 @@ class Shaper:
         if pace.sharpness_penalty:
             sharpness = np.exp(-values[layout.widths])
             slopes[layout.widths] -= pace.sharpness_penalty / self._n_rows * sharpness
+        if pace.tie:
+            widths = values[layout.widths]
+            slopes[layout.widths] += pace.tie / self._n_rows * (widths - widths.mean(axis=2, keepdims=True))
         if pace.tilt_penalty:
             slopes[layout.tilts] += pace.tilt_penalty / self._n_rows * values[layout.tilts]
         if pace.weights:
