@@ -11,13 +11,12 @@ from .._evolution.populations import EPSILON, fitness_of
 from .._islands.island import Island, Plan
 from .._rbf.genes import Networks
 from ..surrogate import Screening
-from .checks import check_count
 from .probe import Probe
 
 # Learning makes true errors noisy. A weak rank correlation is all that can be had, and it takes
 # many checks to tell it from none.
 _TRUST = 0.1
-_WINDOW = 200
+_WINDOW = 100
 # A wild estimate must still give a finite, positive fitness.
 _LOG_ERROR_RANGE = (np.log(EPSILON), -np.log(EPSILON))
 
@@ -43,8 +42,10 @@ class NetworkScreen:
         # The same stream in every generation gives the same probe rows.
         probe = Probe(evaluation, np.random.default_rng([*island.seed, 0, 2]))
         _, n_networks, n_neurons = genes.shape
-        n_expected = max(self._min_true, n_networks // 4, 1)
-        if self._adapts and not probe.pays(n_networks, n_neurons, n_expected):
+        n_expected = max(self.options["min_true"], n_networks // 4, 1)
+        if self.options["schedule"] == "adaptive" and not probe.pays(
+            n_networks, n_neurons, n_expected
+        ):
             island.record(n_true=n_networks, n_estimated=0, rank_correlation=np.nan)
             return evaluation(genes)
 
@@ -79,18 +80,9 @@ class NetworkScreen:
         )
         return evaluation.outcome(errors)
 
-    @property
-    def _adapts(self) -> bool:
-        return bool(self.options["schedule"] == "adaptive")
-
-    @property
-    def _min_true(self) -> int:
-        floor = self.plan.network_population // 10 if self._adapts else 0
-        return max(check_count("min_true", self.options["min_true"], minimum=0), floor)
-
     def _screening(self, seed: list[int]) -> Screening:
         return Screening(
-            **self.options | {"min_true": self._min_true},
+            **self.options,
             trust=_TRUST,
             window=_WINDOW,
             n_generations=self.plan.n_generations,

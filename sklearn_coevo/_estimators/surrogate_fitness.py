@@ -54,8 +54,7 @@ class SurrogateFitness(MetaEstimatorMixin, PlainStateMixin, BaseEstimator):
     selection : {"best", "random"}, default="best"
         Evaluate the networks predicted best, or random ones.
     min_true : int, default=1
-        The fewest true evaluations in a generation of an island. ``"adaptive"`` also evaluates
-        at least a tenth of the networks.
+        The fewest true evaluations in a generation of an island.
     random_state : int, RandomState or Generator, optional
         Replaces the estimator's `random_state`, which fixes the whole run, surrogates included.
 

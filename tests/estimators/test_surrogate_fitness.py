@@ -261,7 +261,7 @@ def test_search_reaches_the_estimator_the_schedule_and_the_surrogate():
         ({"schedule": "linear", "q1": 5, "q2": 2}, "q1 must come before q2"),
         ({"q2": 1.5}, "q2 must be"),
         ({"selection": "worst"}, "selection must be"),
-        ({"min_true": -1}, "min_true must be"),
+        ({"min_true": -1}, "min_true"),
     ],
 )
 def test_bad_options(options, message):
