@@ -16,7 +16,7 @@ import cma
 import numpy as np
 from cma import bbobbenchmarks
 from cma.fitness_models import SurrogatePopulation
-from joblib import Parallel, delayed
+from joblib import Memory, Parallel, delayed
 from scipy.stats import gmean, wilcoxon
 from threadpoolctl import threadpool_limits
 
@@ -87,10 +87,11 @@ def run(method, number, d, seed, budget):
             return problem.n_evaluations, max(problem.error, TARGET)
 
 
-def measure(methods, numbers, d, seeds, budget, n_jobs):
+def measure(methods, numbers, d, seeds, budget, args):
     """Return evaluations and errors, each of shape (functions, methods, seeds)."""
-    runs = Parallel(n_jobs)(
-        delayed(run)(method, number, d, seed, budget)
+    cached = Memory(args.cache, verbose=0).cache(run)
+    runs = Parallel(args.n_jobs)(
+        delayed(cached)(method, number, d, seed, budget)
         for number in numbers
         for method in methods
         for seed in seeds
@@ -108,8 +109,8 @@ def print_header(title, names):
     print("|---" + "|--:" * len(names) + "|")
 
 
-def unimodal(methods, numbers, d, seeds, budget, n_jobs):
-    counts, errors = measure(methods, numbers, d, seeds, budget, n_jobs)
+def unimodal(methods, numbers, d, seeds, budget, args):
+    counts, errors = measure(methods, numbers, d, seeds, budget, args)
     medians, failures = np.median(counts, axis=2), (errors > TARGET).sum(axis=2)
     title = f"{d} dimensions: median true evaluations to {TARGET} (runs cut off at {budget * d})"
     print_header(title, [method.__name__ for method in methods])
@@ -119,8 +120,8 @@ def unimodal(methods, numbers, d, seeds, budget, n_jobs):
     print_row("saving", [f"{saving:.2f}" for saving in gmean(medians[:, :1] / medians)])
 
 
-def multimodal(methods, numbers, d, seeds, budget, n_jobs):
-    errors = measure(methods, numbers, d, seeds, budget, n_jobs)[1]
+def multimodal(methods, numbers, d, seeds, budget, args):
+    errors = measure(methods, numbers, d, seeds, budget, args)[1]
     title = f"{d} dimensions: median error after {budget * d} true evaluations"
     print_header(title, [method.__name__ for method in methods])
     for number, row in zip(numbers, np.median(errors, axis=2), strict=True):
@@ -157,6 +158,7 @@ def main():
     parser.add_argument("--first-seed", type=int, default=101)
     parser.add_argument("--no-injection", action="store_true", help="add ours without propose()")
     parser.add_argument("--n-jobs", type=int)
+    parser.add_argument("--cache", help="a folder for finished runs; empty it if the code changes")
     parser.add_argument("--quick", action="store_true", help="a few seconds' check of the script")
     args = parser.parse_args()
     seeds = range(args.first_seed, args.first_seed + (2 if args.quick else args.seeds))
@@ -164,9 +166,9 @@ def main():
     for d in [2] if args.quick else args.dimensions:
         if "unimodal" in args.parts:
             methods = [plain, pycma, ours] + ([ours_no_injection] if args.no_injection else [])
-            unimodal(methods, UNIMODAL[some], d, seeds, UNIMODAL_BUDGET, args.n_jobs)
+            unimodal(methods, UNIMODAL[some], d, seeds, UNIMODAL_BUDGET, args)
         if "multimodal" in args.parts:
-            multimodal([plain, ours], MULTIMODAL[some], d, seeds, MULTIMODAL_BUDGET, args.n_jobs)
+            multimodal([plain, ours], MULTIMODAL[some], d, seeds, MULTIMODAL_BUDGET, args)
     if "overhead" in args.parts:
         with threadpool_limits(1):
             overhead(*(([5], 20) if args.quick else ([5, 10, 20, 50], 120)))
