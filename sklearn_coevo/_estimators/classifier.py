@@ -16,7 +16,100 @@ from .tabular import LogitClassifier
 
 
 class CoevoRBFClassifier(LogitClassifier, CoevoEstimator):
-    """DOC"""
+    """A classifier that co-evolves Gaussian neurons and radial basis function networks.
+
+    It takes tables as they come, and gives calibrated probabilities. `paper_params` has the
+    settings of Khare, Yao and Sendhoff (2004).
+
+    Parameters
+    ----------
+    credit_strategy : str or CreditStrategy, default="marginal"
+        How networks' results become a fitness for each neuron: ``"top_networks"``,
+        ``"orthogonal"``, ``"weights"``, ``"marginal"``, or an object from `sklearn_coevo.credit`.
+    credit_beta : float, default=1.5
+        The exponent of ``"weights"``.
+    learning_mode : {"lamarckian", "baldwinian", "none"}, default="lamarckian"
+        Learning moves the neurons and is written back to their genes; it shapes fitness and the
+        final model only; or neurons change by breeding alone.
+    n_neurons : int or "auto", default="auto"
+        Neurons in a network. The fitted model has up to ``n_islands * n_neurons``.
+    neuron_population, network_population : int or "auto", default="auto"
+        The sizes of each island's two populations.
+    n_generations : int or "auto", default="auto"
+        An integer runs that many. ``"auto"`` stops when the validation error has stopped falling.
+    n_epochs : int or "auto", default="auto"
+        Learning steps in each generation.
+    n_islands : int, default=4
+        Independent co-evolutions, each with its own validation rows.
+    readout : {"auto", "softmax", "solved", "drawn"}, default="auto"
+        How output weights are found: on the cross-entropy, which is ``"auto"``; by ridge
+        regression; or drawn and trained by iRprop+, as in the paper.
+    breeding : {"guided", "sane", "none"}, default="guided"
+        Children are born where the error is large and networks adopt those that help most; the
+        paper's breeding; or learning alone.
+    refit : bool, default=True
+        Refit each island's best network on all rows and merge them. If False, keep the single
+        best network as it was trained.
+    preprocessing : {"robust", "standard"}, default="robust"
+        Both encode categories and gaps, and standardise. ``"robust"`` also tames wild values and
+        long tails.
+    tilt : bool, default=True
+        Let neurons narrow along one more direction that need not follow a feature.
+    mutation_rate : float, default=0.1
+        The chance that mutation changes a gene of a neuron.
+    validation_fraction : float or None, default=0.2
+        The share of rows, at most 10,000, on which an island measures fitness. With None or 0
+        it uses its training rows.
+    categorical_features : array-like, "from_dtype" or None, default="from_dtype"
+        Columns to treat as categories, by name, position or mask. By default these are the text
+        and categorical ones.
+    class_weight : dict or "balanced", optional
+        Multiplies the rows' weights. Probabilities then refer to the weighted classes.
+    max_time : float, optional
+        Seconds for the whole of `fit`. A fit that it cuts short is not reproducible.
+    warm_start : bool, default=False
+        Continue the last fit, on the same data. `n_generations` is then a total.
+    n_jobs : int, optional
+        Islands to run at once, through joblib. The result does not depend on it.
+    random_state : int, RandomState or Generator, optional
+        An integer fixes the result. NumPy's global state is never used.
+    verbose : int, default=0
+        1 shows a progress bar.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    network_ : RBFNetwork
+        The predictor, in the space of the preprocessed features.
+    centers_ : ndarray of shape (n_neurons, n_features_in_)
+        Its centres, in the user's columns and units.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        Each column's share of the squared change in the output when it takes another row's value.
+    history_ : dict of ndarray
+        An entry for each generation of each island: ``generation``, ``island``,
+        ``best_fitness_ever``, ``best_fitness``, ``mean_fitness``, ``max_neuron_fitness``,
+        ``mean_neuron_fitness``, ``neurons_in_use`` and the island's ``n_evaluations`` so far.
+    populations_ : list of dict
+        For each island, its neurons' ``centers``, ``widths``, ``tilts``, ``weights`` and
+        ``neuron_fitness``, and its ``networks`` of pointers with their ``network_fitness``.
+    n_generations_ : int
+        The generations that the longest-lived island ran.
+    n_evaluations_ : int
+        True fitness evaluations on all islands.
+    n_features_in_ : int
+        The number of columns.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if `X` had names that are all text.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn_coevo import CoevoRBFClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> CoevoRBFClassifier(random_state=0).fit(X, y).predict(X[[0, -10]])
+    array([0, 2])
+    """
 
     __module__ = "sklearn_coevo"  # saved models name the class by its public place
 

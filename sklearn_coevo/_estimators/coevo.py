@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from .._islands.archipelago import Archipelago, one_blas_thread
 from .._islands.folds import make_folds
 from .._islands.island import Island, Plan, Result
-from .._rbf.importance import mean_squared_slopes
+from .._rbf.importance import total_effects
 from .._rbf.network import RBFNetwork, average
 from .._rbf.rows import Rows
 from ..credit import CreditStrategy
@@ -320,10 +320,13 @@ def _pool_held_out(results: list[Result]) -> tuple[Rows, np.ndarray]:
 
 
 def _importances(network: RBFNetwork, data: Data, rng: np.random.Generator) -> np.ndarray:
-    rows = data.rows.sample(_IMPORTANCE_ROWS, rng)
-    features = rows.features[rows.index].astype(np.float64)
-    slopes = mean_squared_slopes(network, features, rows.weights[rows.index], rng)
-    slopes *= data.rows.features[data.rows.sample(4096, rng).index].var(axis=0)
-    n_columns = len(data.preprocessor.columns.levels)
-    totals = np.bincount(data.preprocessor.encoding.source, slopes, n_columns).astype(np.float64)
+    rows, preprocessor = data.rows, data.preprocessor
+    index = rng.choice(rows.index, min(len(rows), _IMPORTANCE_ROWS), replace=False)
+    totals = total_effects(
+        network,
+        rows.features[index].astype(np.float64),
+        rows.weights[index],
+        preprocessor.encoding.source,
+        len(preprocessor.columns.levels),
+    )
     return totals / totals.sum() if totals.any() else totals

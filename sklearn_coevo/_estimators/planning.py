@@ -59,7 +59,7 @@ def make_plan(
         n_epochs=count("n_epochs", n_epochs),
         n_islands=check_count("n_islands", params["n_islands"]),
     )
-    _refuse_absurd_memory(plan, n_rows)
+    _refuse_absurd_memory(plan, n_rows, params)
     return plan
 
 
@@ -97,7 +97,7 @@ def _credit(strategy: Any, beta: Any) -> CreditStrategy:
     return named[check_option("credit_strategy", strategy, named, besides)]
 
 
-def _refuse_absurd_memory(plan: Plan, n_rows: int) -> None:
+def _refuse_absurd_memory(plan: Plan, n_rows: int, params: dict[str, Any]) -> None:
     n_genes, size, pool = plan.layout.n_genes, plan.n_neurons, plan.neuron_population
     batch = min(n_rows, 2048)
     per_network = size * (40 * n_genes + 16 * batch + 32 * size)
@@ -109,6 +109,8 @@ def _refuse_absurd_memory(plan: Plan, n_rows: int) -> None:
     }
     if sum(needs.values()) > MEMORY_LIMIT:
         culprit = max(needs, key=needs.__getitem__)
+        if culprit == "neuron_population" and params[culprit] == "auto":
+            culprit = "n_neurons or network_population"
         if 32 * size**2 > MEMORY_LIMIT / 16:
             culprit = "n_neurons"
         raise ValueError(

@@ -1,22 +1,38 @@
-"""How strongly a network's output depends on each feature."""
+"""How strongly a network's output depends on each of the user's columns."""
 
 import numpy as np
 
+from .kernels import activate
 from .network import RBFNetwork
+from .rows import lift
 
 
-def mean_squared_slopes(
-    network: RBFNetwork, features: np.ndarray, weights: np.ndarray, rng: np.random.Generator
+def total_effects(
+    network: RBFNetwork,
+    features: np.ndarray,
+    weights: np.ndarray,
+    source: np.ndarray,
+    n_columns: int,
 ) -> np.ndarray:
-    """Return the squared gradient along each feature, averaged over rows and summed over outputs.
+    """Return the mean squared change of the outputs when a column takes another row's value.
 
-    Each row looks at the outputs with random signs: the mean is the same, and the cost is that
-    of one output.
+    This is twice Sobol's total effect. Unlike a slope, it sees the step between two categories.
+    The rows must be in random order, and `source` gives each feature's column.
     """
-    signs = rng.choice((-1.0, 1.0), (len(features), len(network.bias)))
-    terms = network.activations(features) * (signs @ network.weights.T)
-    precisions = network.widths**-2
-    projections = features @ network.tilts.T - (network.tilts * network.centers).sum(axis=1)
-    slopes = terms @ (precisions * network.centers) - (terms @ precisions) * features
-    slopes -= 2 * (terms * projections) @ network.tilts
-    return weights @ np.square(slopes) / weights.sum()
+    kernel, lifted = network._kernel, lift(features)
+    change = np.roll(lifted, 1, axis=1) - lifted
+    pairs = weights * np.roll(weights, 1)
+    upright, projections = kernel.terms(lifted)
+    before = activate(upright.astype(np.float32), projections)
+    effects = np.zeros(n_columns)
+    for column in np.unique(source):
+        # Both terms are linear in the lifted row, so only this column's share is computed anew.
+        own = np.flatnonzero(source == column)
+        both = np.concatenate([own, own + len(source)])
+        exponents = (upright + kernel.quadratic[both].T @ change[both]).astype(np.float32)
+        moved = None
+        if kernel.linear is not None:
+            moved = projections + kernel.linear[own].T @ change[own + len(source)]
+        differences = network.weights.T @ (activate(exponents, moved) - before)
+        effects[column] = np.square(differences).sum(axis=0) @ pairs
+    return effects / pairs.sum()

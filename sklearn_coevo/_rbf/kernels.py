@@ -55,17 +55,26 @@ class Kernel:
         layout, values = networks.layout, networks.values
         return cls(values[layout.centers], values[layout.widths], values[layout.tilts])
 
+    def terms(self, lifted: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        """Return the exponents without tilts, and the projections, for every neuron and row."""
+        shape = (*self.grid, lifted.shape[1])
+        upright = (self.quadratic.T @ lifted).reshape(shape)
+        if self.linear is None:
+            return upright, None
+        return upright, (self.linear.T @ lifted[len(self.centers) :]).reshape(shape)
+
     def respond(self, lifted: np.ndarray) -> Response:
         """Activate every neuron on every row."""
-        shape = (*self.grid, lifted.shape[1])
-        exponents = self.quadratic.T @ lifted
-        projections = None
-        if self.linear is not None:
-            projections = self.linear.T @ lifted[len(self.centers) :]
-            exponents -= np.square(projections)
-            projections = projections.reshape(shape)
-        exponents.clip(EXPONENT_FLOOR, 0, out=exponents)
-        return Response(np.exp(exponents, out=exponents).reshape(shape), projections)
+        upright, projections = self.terms(lifted)
+        return Response(activate(upright, projections), projections)
+
+
+def activate(upright: np.ndarray, projections: np.ndarray | None) -> np.ndarray:
+    """Turn a kernel's `terms` into activations. This overwrites `upright`."""
+    if projections is not None:
+        upright -= np.square(projections)
+    upright.clip(EXPONENT_FLOOR, 0, out=upright)
+    return np.exp(upright, out=upright)
 
 
 def outputs(networks: Networks, activations: np.ndarray) -> np.ndarray:

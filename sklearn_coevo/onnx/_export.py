@@ -10,10 +10,10 @@ from numpy.typing import DTypeLike
 from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
+from .._access import coevo_model, require, unwrap
 from .._inputs.cells import factorize, holds_plain_numbers
 from .._inputs.containers import as_floats, as_table, iter_columns
 from .._inputs.table import _label
-from ..plot._access import coevo_model, require, unwrap
 from ._columns import text_columns
 from ._feed import NAMES_KEY, onnx_inputs
 from ._graph import DOUBLE, ML_DOMAIN, ML_OPSET, OPSET, TEXT, Graph, Tensor, describe, element_type

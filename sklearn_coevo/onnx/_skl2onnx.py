@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
+from .._access import coevo_model
 from .._estimators.classifier import CoevoRBFClassifier
 from .._estimators.regressor import CoevoRBFRegressor
 from .._estimators.surrogate_fitness import SurrogateFitness
-from ..plot._access import coevo_model
 from ._graph import DOUBLE, ML_DOMAIN, ML_OPSET, TEXT, Graph, Tensor, element_type
 from ._predictor import add_predictor, exported_labels
 

@@ -63,7 +63,6 @@ def test_importances_find_the_five_features_of_friedman_1_among_fifty():
     assert importances[order < 5].sum() > 0.9
 
 
-@pytest.mark.xfail(strict=True, reason="slopes do not see the step between two categories")
 def test_importances_and_centres_follow_the_users_columns():
     rng = np.random.default_rng(0)
     colour, shape = rng.choice(["red", "green", "blue"], 200), rng.choice(list("abcd"), 200)

@@ -199,13 +199,7 @@ def peak_bytes(run):
     [
         ("n_neurons", 10**6),
         ("neuron_population", 10**9),
-        pytest.param(
-            "network_population",
-            10**8,
-            marks=pytest.mark.xfail(
-                strict=True, reason="it blames the automatic neuron_population"
-            ),
-        ),
+        ("network_population", 10**8),
         ("n_islands", 10**8),
         ("n_neurons", np.int64(2**62)),
     ],

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 from sklearn_coevo._learning.readouts import error_gradient
 from sklearn_coevo._rbf.genes import Layout
-from sklearn_coevo._rbf.importance import mean_squared_slopes
+from sklearn_coevo._rbf.importance import total_effects
 from sklearn_coevo._rbf.kernels import EXPONENT_FLOOR, Kernel, predict, squared_errors
 from sklearn_coevo._rbf.network import average
 from sklearn_coevo._rbf.rows import Rows, lift
@@ -85,18 +85,18 @@ def test_an_average_of_networks_is_one_network(layout):
     assert_allclose(merged.predict(X), expected, atol=1e-10)
 
 
-def test_slopes_equal_finite_differences():
-    networks, rows = problem(LAYOUTS[1])
+@pytest.mark.parametrize("layout", LAYOUTS, ids=str)
+def test_total_effects_equal_predicting_with_a_column_exchanged(layout):
+    networks, rows = problem(layout)
     X, _, weights = arrays(rows)
-    network = one_by_one(networks)[0]
-    slopes = np.hstack(
-        [
-            (naive.outputs(network, X + step) - naive.outputs(network, X - step)) / 2e-6
-            for step in 1e-6 * np.eye(3)
-        ]
-    )
-    found = mean_squared_slopes(average([networks.pick(0)]), X, weights, np.random.default_rng(0))
-    assert_allclose(found, weights @ slopes**2, rtol=1e-6)
+    network, source = one_by_one(networks)[0], np.array([2, 0, 2])
+    expected = []
+    for column in range(3):
+        exchanged = np.where(source == column, np.roll(X, 1, axis=0), X)
+        squares = (naive.outputs(network, exchanged) - naive.outputs(network, X)) ** 2
+        expected.append(np.average(squares.sum(axis=1), weights=weights * np.roll(weights, 1)))
+    found = total_effects(average([networks.pick(0)]), X, weights, source, 3)
+    assert_allclose(found, expected, rtol=1e-4)
 
 
 @pytest.mark.parametrize(("n_classes", "n_outputs"), [(2, 1), (3, 3)])
