@@ -154,7 +154,7 @@ def main():
     parts = ["unimodal", "multimodal", "overhead"]
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--dimensions", nargs="+", type=int, default=[5, 10])
-    parser.add_argument("--seeds", type=int, default=5, help="runs of each function")
+    parser.add_argument("--seeds", type=int, default=3, help="runs of each function")
     parser.add_argument("--first-seed", type=int, default=101)
     parser.add_argument("--no-injection", action="store_true", help="add ours without propose()")
     parser.add_argument("--n-jobs", type=int)

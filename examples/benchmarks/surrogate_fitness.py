@@ -5,7 +5,8 @@ Each table is a CSV file of numbers with a column ``target``; the name ``friedma
 Errors are test RMSE over the target's standard deviation. Times are CPU seconds on one thread.
 
 "paper" wraps the paper's Baldwinian settings for the heart data, with credit by weights.
-"defaults" wraps the default regressor.
+"defaults" wraps the default regressor. "classifier" wraps the default classifier, whose task is to
+tell the upper half of the targets from the lower, and whose error is the share that it gets wrong.
 """
 
 import argparse
@@ -20,7 +21,7 @@ from joblib import Memory
 from sklearn.datasets import make_friedman1
 from threadpoolctl import threadpool_limits
 
-from sklearn_coevo import CoevoRBFRegressor, SurrogateFitness, paper_params
+from sklearn_coevo import CoevoRBFClassifier, CoevoRBFRegressor, SurrogateFitness, paper_params
 from sklearn_coevo.surrogate import surrogate_cost
 
 PLAIN, SHORT, FEW_ROWS = "no surrogate", "fewer generations", "a fifth of the rows"
@@ -41,19 +42,22 @@ def never(generation):
     return 0
 
 
-def run(table, n_rows, seed, params, options=None, share=1.0):
+def run(table, n_rows, classifies, seed, params, options=None, share=1.0):
     """Fit on a share of the training rows; `options` are SurrogateFitness's, if it is used."""
     X, y = load(table)
     n_rows = min(n_rows, int(MOST_TRAINING * len(y)))
     train, test = np.split(np.random.default_rng(seed).permutation(len(y)), [n_rows])
     train = train[: round(share * n_rows)]
-    model = CoevoRBFRegressor(**params, random_state=seed)
+    if classifies:
+        y = y > np.median(y[train])
+    model = (CoevoRBFClassifier if classifies else CoevoRBFRegressor)(**params, random_state=seed)
     if options is not None:
         model = SurrogateFitness(model, **options)
     start = time.process_time()
     model.fit(X[train], y[train])
     seconds = time.process_time() - start
-    error = np.sqrt(np.mean((model.predict(X[test]) - y[test]) ** 2)) / y[test].std()
+    wrong = 1 - model.score(X[test], y[test])  # of the rows, or of the variance
+    error = wrong if classifies else math.sqrt(wrong)
     return {"error": error, "evaluations": model.n_evaluations_, "seconds": seconds}
 
 
@@ -147,12 +151,12 @@ def draw(results, path):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["paper", "defaults"])
+    parser.add_argument("part", choices=["paper", "defaults", "classifier"])
     parser.add_argument("tables", nargs="*", default=["friedman"])
     parser.add_argument("--rows", type=int, help="to train on; 15,000 for paper, else 20,000")
     parser.add_argument("--seeds", type=int, default=6)
     parser.add_argument("--first-seed", type=int, default=101)
-    parser.add_argument("--networks", type=int, help="network_population, for defaults")
+    parser.add_argument("--networks", type=int, help="network_population, except for paper")
     parser.add_argument("--cache", help="a folder for finished runs; empty it if the code changes")
     parser.add_argument("--figure", help="where to save the figure of paper")
     parser.add_argument("--quick", action="store_true", help="a few seconds' check of the script")
@@ -165,10 +169,10 @@ def main():
     if args.quick:
         n_rows, n_seeds, params = 300, 2, params | {"n_generations": 3, "n_epochs": 3}
     seeds = range(args.first_seed, args.first_seed + n_seeds)
-    results = {}
+    results, cached_run = {}, Memory(args.cache, verbose=0).cache(run)
     for table in args.tables:
         name = Path(table).name.partition(".")[0]
-        fit = partial(Memory(args.cache, verbose=0).cache(run), table, n_rows)
+        fit = partial(cached_run, table, n_rows, args.part == "classifier")
         results[name] = gather(compare_paper if paper else compare_defaults, fit, params, seeds)
         print(f"\n{name}, {n_seeds} seeds\n")
         report(results[name])
