@@ -30,7 +30,7 @@ def ratio(first, second, below=1):
     """Describe the ratio on the shared seeds, and say if its whole interval is below `below`."""
     shared = min(len(first), len(second))
     mean, low, high = np.exp(interval(np.log(first[:shared] / second[:shared])))
-    return f"{mean:.3g} ({low:.3g} to {high:.3g})", high < below
+    return f"{mean:.2f} ({low:.2f} to {high:.2f})", high < below
 
 
 def each_strategy(results, problem, mode, on):
