@@ -37,7 +37,7 @@ class Connections:
         """Redraw labels and add standard normal noise to weights, at the mutation rate."""
         genes = genes.copy()
         hit = rng.random(genes.shape) < self.mutation_rate
-        genes[LABELS][hit[LABELS]] = self._draw_labels(np.count_nonzero(hit[LABELS]), rng)
+        genes[LABELS][hit[LABELS]] = self._draw_labels(int(hit[LABELS].sum()), rng)
         genes[WEIGHTS][hit[WEIGHTS]] += rng.standard_normal(np.count_nonzero(hit[WEIGHTS]))
         return genes
 
