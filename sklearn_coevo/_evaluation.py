@@ -8,7 +8,7 @@ import numpy as np
 from ._evolution.generation import Outcome
 from ._evolution.guided import Chooser
 from ._evolution.populations import checked_credit, fitness_of
-from ._learning.readouts import K, Lesson, Readout
+from ._learning.base import Lesson, Readout
 from ._rbf.genes import Layout, Networks
 from ._rbf.kernels import predict, squared_errors
 from ._rbf.least_squares import measure_moments, select_forward
@@ -67,7 +67,7 @@ class Evaluation:
 class ResidualGuide:
     """Answers guided breeding's questions, from a sample of the training rows."""
 
-    n_rows = K("grows", 1024)
+    n_rows = 1024
 
     def __init__(self, layout: Layout, readout: Readout, lesson: Lesson) -> None:
         self._layout = layout
@@ -89,6 +89,8 @@ class ResidualGuide:
         pool = Networks.from_genes(self._layout, genes[:, None])
         targets = partial(self._readout.working_targets, lesson=self._lesson)
         # A sample supports less than all the rows do, so its ridge is stronger.
-        ridge = self._readout.ridge(self._lesson) * len(self._lesson.rows) / len(self._batch.weights)
-        moments = measure_moments(pool, [self._batch], targets, ridge * K("gridge", 1.0))
+        ridge = (
+            self._readout.ridge(self._lesson) * len(self._lesson.rows) / len(self._batch.weights)
+        )
+        moments = measure_moments(pool, [self._batch], targets, ridge)
         return partial(select_forward, moments.penalised_gram()[0], moments.cross[0])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sklearn_coevo._learning.readouts import Lesson
+from sklearn_coevo._learning.base import Lesson
 from sklearn_coevo._rbf.genes import Layout, Networks
 from sklearn_coevo._rbf.rows import Rows
 

@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from sklearn_coevo._learning import READOUTS
 from sklearn_coevo._learning.optimisers import IRpropPlus
-from sklearn_coevo._learning.readouts import READOUTS
 from sklearn_coevo._rbf.genes import Layout
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._islands.island import Plan
-from .._learning.readouts import READOUTS
+from .._learning import READOUTS
 from .._rbf.network import RBFNetwork, rescale
 from .._rbf.rows import Rows
 from ..credit import CreditStrategy

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from .._islands.island import Plan
-from .._learning.readouts import K
 from .._rbf.genes import Layout
 from ..credit import (
     CreditStrategy,
@@ -27,7 +26,9 @@ def make_plan(
     readout = check_option("readout", params["readout"], readouts)
     if readout == "auto":
         readout = "softmax" if classifies else "solved"
-    mode = check_option("learning_mode", params["learning_mode"], ("none", "baldwinian", "lamarckian"))
+    mode = check_option(
+        "learning_mode", params["learning_mode"], ("none", "baldwinian", "lamarckian")
+    )
     breeding = check_option("breeding", params["breeding"], ("guided", "sane", "none"))
 
     def count(name: str, auto: float, minimum: int = 1) -> int:
@@ -37,8 +38,9 @@ def make_plan(
     if isinstance(params["neuron_population"], int | np.integer):
         n_neurons = min(n_neurons, max(1, int(params["neuron_population"]) // 2))
     n_neurons = count("n_neurons", n_neurons)
-    n_networks = count("network_population", {"guided": K("P", 2), "sane": 8, "none": 1}[breeding])
-    n_generations, n_epochs = _auto_effort(n_rows, readout, mode)
+    n_networks = count("network_population", {"guided": 2, "sane": 8, "none": 1}[breeding])
+    n_generations, n_epochs = _auto_effort(n_rows, n_outputs, readout, mode)
+    warms_up = (readout, mode, params["n_epochs"]) == ("softmax", "lamarckian", "auto")
     plan = Plan(
         layout=Layout(n_features, n_outputs, check_flag("tilt", params["tilt"])),
         credit=_credit(params["credit_strategy"], params["credit_beta"]),
@@ -50,13 +52,14 @@ def make_plan(
         n_neurons=n_neurons,
         neuron_population=count(
             "neuron_population",
-            n_neurons * (K("pool", 2.6) + n_networks // 4 if breeding != "sane" else n_networks),
+            n_neurons * (n_networks if breeding == "sane" else 2.6 + n_networks // 4),
             minimum=n_neurons,
         ),
         network_population=n_networks,
         n_generations=count("n_generations", n_generations),
         stops_early=params["n_generations"] == "auto",
         n_epochs=count("n_epochs", n_epochs),
+        warm_up=max(0, 3 - n_rows // 500) if warms_up else 0,
         n_islands=check_count("n_islands", params["n_islands"]),
     )
     _refuse_absurd_memory(plan, n_rows, params)
@@ -65,19 +68,19 @@ def make_plan(
 
 def _auto_neurons(n_rows: int, n_outputs: int, readout: str) -> int:
     if readout == "softmax":
-        wanted = K("cm", 96) * max(1, n_rows / 2000) ** K("cmpow", 0.2) * n_outputs ** K("ckpow", 0.15)
+        wanted = 72 * max(1, n_rows / 2000) ** 0.25 * n_outputs**0.15
     else:
-        wanted = K("m", 48) * max(1, n_rows / 5000) ** K("mpow", 0.2)
+        wanted = 48 * max(1, n_rows / 5000) ** 0.2
     return round(max(2, min(wanted, 320, n_rows / 2)))
 
 
-def _auto_effort(n_rows: int, readout: str, mode: str) -> tuple[float, float]:
+def _auto_effort(n_rows: int, n_outputs: int, readout: str, mode: str) -> tuple[float, float]:
     """Return the most generations, and the learning steps in each."""
-    growth = max(1, n_rows / 5000) ** K("gpow", 0.3)
     if readout == "softmax":
-        n_generations, n_epochs = K("cG", 10), K("cE", 50) * growth**1.5
+        n_generations, n_epochs = 14, 45 * max(1, n_rows / 2000) ** 0.5 * n_outputs**0.2
     else:
-        n_generations, n_epochs = K("G", 15) * growth, K("E", 8) * (1 if readout == "solved" else 3)
+        n_generations = 16 * max(1, n_rows / 5000) ** 0.3
+        n_epochs = (8 if readout == "solved" else 24) * max(1, n_rows / 15_000) ** 0.3
     if mode == "baldwinian":
         # Every generation starts to learn anew, so each needs longer.
         return n_generations / 3, n_epochs * 4

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._rbf.genes import LOG_WIDTH_RANGE, Layout
-from .._learning.readouts import K, draw_weights
+from .._rbf.genes import LOG_WIDTH_RANGE, Layout, draw_weights
 
 _NARROWEST, _WIDEST = np.exp(LOG_WIDTH_RANGE)
 
@@ -16,6 +15,8 @@ class Gaussians:
 
     layout: Layout
     mutation_rate: float
+    first_width: float = 1.0
+    tilted_share: float = 0.5
 
     def create(self, sites: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Return a random neuron at each column of `sites`."""
@@ -24,11 +25,11 @@ class Gaussians:
         reach = np.sqrt(max(1, layout.n_features))
         genes = np.empty((layout.n_genes, count), dtype=np.float32)
         genes[layout.centers] = _near(sites, rng)
-        genes[layout.widths] = reach * (K("wid", 0.75) if layout.tilted else 1) * rng.uniform(0.5, 1.5, sites.shape)
+        genes[layout.widths] = reach * self.first_width * rng.uniform(0.5, 1.5, sites.shape)
         if layout.tilted:
             # A tilt of zero has no gradient, so these neurons and their children stay upright.
-            tilted = rng.random(count) < K("tshare", 0.5)
-            genes[layout.tilts] = tilted * rng.normal(0, K("t0", 0.1) / reach, sites.shape)
+            tilted = rng.random(count) < self.tilted_share
+            genes[layout.tilts] = tilted * rng.normal(0, 0.1 / reach, sites.shape)
         genes[layout.weights] = draw_weights((layout.n_outputs, count), rng)
         return genes
 
@@ -43,7 +44,6 @@ class Gaussians:
         hit = rng.random(genes.shape) < self.mutation_rate
         noise[hit] = rng.standard_normal(np.count_nonzero(hit))
         noise[layout.tilts] /= max(1, layout.n_features)
-        noise[layout.weights] *= K("wmut", 1.0)
         genes += noise
         genes[layout.widths] = np.abs(genes[layout.widths]).clip(_NARROWEST, _WIDEST)
         return genes
@@ -61,12 +61,12 @@ class Gaussians:
         if not n_features:
             return children
         sites = _near(sites, rng)
-        moves = rng.choice(5, count, p=K("moves", [0.5, 0.1, 0.25, 0.1, 0.05]))
-        moved, split, sparse, refined, mutated = (moves == move for move in range(5))
+        moves = rng.choice(5, count, p=[0.5, 0.1, 0.25, 0.1, 0.05])
+        moved, split, sparse, refined, mutated = np.equal.outer(np.arange(5), moves)
 
         # The parent's shape, narrower, at the site.
         centers[:, moved] = sites[:, moved]
-        widths[:, moved] *= np.exp(rng.uniform(-K("narrow", 1.0), 0, moved.sum()))
+        widths[:, moved] *= np.exp(rng.uniform(-1, 0, moved.sum()))
 
         # One part of the parent's region.
         reach = np.minimum(widths[:, split], 1)
@@ -79,7 +79,7 @@ class Gaussians:
         for neurons in (sparse, sparse, refined):
             at = rng.integers(n_features, size=neurons.sum()), np.flatnonzero(neurons)
             centers[at] = sites[at]
-            widths[at] = np.exp(rng.uniform(K('sharp', -2.8), 0.5, len(at[0])))
+            widths[at] = np.exp(rng.uniform(-2.8, 0.5, len(at[0])))
 
         children[:, mutated] = self.mutate(children[:, mutated], rng)
         widths.clip(_NARROWEST, _WIDEST, out=widths)

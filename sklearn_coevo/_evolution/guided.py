@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from .gaussians import Gaussians, K
+from .gaussians import Gaussians
 from .populations import Populations
 
 # (kept neurons, candidate neurons, count) -> the candidates that complete the network best
@@ -23,12 +23,16 @@ class Guide(Protocol):
 
 
 def breed_guided(
-    populations: Populations, gaussians: Gaussians, guide: Guide, rng: np.random.Generator
+    populations: Populations,
+    gaussians: Gaussians,
+    guide: Guide,
+    renewal: float,
+    rng: np.random.Generator,
 ) -> None:
     """Keep the better networks, refill the free neurons, and rebuild the other networks.
 
     Each new network is a surviving one whose neurons of least credit have made way for the
-    best choice from the whole neuron population.
+    best choice from the whole neuron population. `renewal` is their mean share.
     """
     n_networks, n_neurons = populations.members.shape
     ranks = np.argsort(populations.neurons_best_first(rng))
@@ -36,17 +40,17 @@ def breed_guided(
 
     free = np.setdiff1d(np.arange(populations.size), survivors)
     # Tournaments of two on credit choose the parents.
-    first, second = rng.choice(survivors.ravel(), (2, len(free)))
-    parents = np.where(ranks[first] < ranks[second], first, second)
+    rivals = rng.choice(survivors.ravel(), (2, len(free)))
+    parents = rivals[ranks[rivals].argmin(axis=0), np.arange(len(free))]
     children = gaussians.propose(populations.genes[:, parents], guide.sites(len(free)), rng)
     populations.replace_neurons(free, children, parents)
 
     choose = guide.chooser(populations.genes)
-    n_unchanged = len(survivors) if n_networks > 1 and K("elite", True) else 0
+    n_unchanged = len(survivors) if n_networks > 1 else 0
     populations.members[:n_unchanged] = survivors[:n_unchanged]
     for network in range(n_unchanged, n_networks):
         parent = survivors[network % len(survivors)]
-        share = K("drop", 0.3) * rng.uniform(0.5, 1.5)
+        share = renewal * rng.uniform(0.5, 1.5)
         n_dropped = max(1, round(share * n_neurons))
         kept = parent[np.argsort(ranks[parent])][: n_neurons - n_dropped]
         candidates = np.setdiff1d(np.arange(populations.size), kept)

@@ -5,9 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-import os, json
-K = json.loads(os.environ.get("K", "{}")).get
-
 _GRID = (np.arange(500) + 0.5) / 500
 # In standard deviations. It keeps the squares of absurd values finite in float32.
 _FAR = 1e4
@@ -47,7 +44,9 @@ class Scaling:
     def inverse_transform(self, scaled: np.ndarray) -> np.ndarray:
         """Return the features that `transform` would map here if it did not clip."""
         plain = scaled.copy()
-        plain[:, self.bent] = np.sinh(((plain[:, self.bent] - self.shift) / self.gain).clip(-50, 50))
+        plain[:, self.bent] = np.sinh(
+            ((plain[:, self.bent] - self.shift) / self.gain).clip(-50, 50)
+        )
         return plain * self.unit + self.origin
 
 
@@ -87,12 +86,12 @@ def _robust_rule(values: np.ndarray, weights: np.ndarray) -> tuple[float, ...]:
     if values.searchsorted(low, side="right") == values.searchsorted(high):
         # Two values: standardising would push a rare one out of every neuron's reach.
         mean, half = mean_and_deviation(values, weights)[0], high / 2 - low / 2
-        return low - half / 2, high + half / 2, mean, half / K("bin", 1.0), 0.0, 0.0
+        return low - half / 2, high + half / 2, mean, half, 0.0, 0.0
 
     # Values far beyond the bulk neither set the scale nor leave the neurons' reach.
     bottom, top = _quantiles(values, weights, np.array([0.03, 0.97]))
     if top > bottom:
-        reach = K("fence", 6) * (top - bottom)
+        reach = 6 * (top - bottom)
         tame = slice(values.searchsorted(bottom - reach), values.searchsorted(top + reach, "right"))
         values, weights = values[tame], weights[tame]
     mean, deviation = mean_and_deviation(values, weights)
@@ -123,9 +122,9 @@ def _best_bend(grid: np.ndarray) -> tuple[float, float] | None:
     """
     ranks = grid.searchsorted(grid) + grid.searchsorted(grid, side="right")
     straight = _standardise(grid)
-    aim = _standardise(K("blend", 0.5) * _standardise(ranks) + (1 - K("blend", 0.5)) * straight)
+    aim = _standardise(_standardise(ranks) + straight)
     misfit = 1 - straight @ aim / len(grid)
-    if misfit < K("misfit", 0.02):
+    if misfit < 0.02:
         return None
     origins = np.repeat(grid[[0, len(grid) // 2, -1]], 6)
     units = np.tile(2.0 ** np.arange(-4, 2), 3)

@@ -13,7 +13,8 @@ from .._evolution.generation import Outcome, run_generation
 from .._evolution.guided import breed_guided
 from .._evolution.populations import Populations, fitness_of
 from .._evolution.sane import breed_sane
-from .._learning.readouts import READOUTS, K, Lesson
+from .._learning import READOUTS
+from .._learning.base import Lesson
 from .._rbf.genes import Layout, Networks
 from .._rbf.kernels import predict
 from .._rbf.rows import Rows, block_rows
@@ -22,6 +23,7 @@ from .folds import Fold
 
 # The guess at the standardised target's noise, until a first network has been validated.
 _FIRST_NOISE = 0.2
+_NOTICEABLE_GAIN = 1e-3
 _CALIBRATION_ROWS = 2048
 _REFIT_ROWS = 250_000
 
@@ -54,6 +56,7 @@ class Plan:
     n_generations: int
     stops_early: bool
     n_epochs: int
+    warm_up: int  # the first generations learn for fewer epochs, as few rows are soon overfitted
     n_islands: int
     screen: Screen | None = None
 
@@ -74,12 +77,13 @@ class Island:
 
     def is_done(self, plan: Plan) -> bool:
         """Say whether the generations are used up, or more of them are unlikely to help."""
-        stalled = self.generation > K("pat", 1.3) * self.last_gain + K("pat0", 3)
+        stalled = self.generation > 1.3 * self.last_gain + 3
         return self.generation >= plan.n_generations or (plan.stops_early and stalled)
 
     def describe_populations(self) -> dict[str, np.ndarray]:
         """Return copies of both populations, with a row for each individual."""
-        assert self.populations is not None and self.best is not None
+        assert self.populations is not None
+        assert self.best is not None
         populations, layout = self.populations, self.best.layout
         genes = populations.genes.T.astype(np.float64)
         centers = genes[:, layout.centers]
@@ -116,7 +120,9 @@ class Habitat:
         self._training, self._validation = fold.split()
         self._mean_targets = self._training.mean_targets()
         self._readout = READOUTS[plan.readout]
-        self._gaussians = Gaussians(plan.layout, plan.mutation_rate)
+        self._gaussians = Gaussians(
+            plan.layout, plan.mutation_rate, self._readout.first_width, self._readout.tilted_share
+        )
 
     def advance(self, island: Island, until: int, deadline: float) -> Island:
         """Run up to generation `until`. The first runs even if the deadline has passed."""
@@ -136,18 +142,20 @@ class Habitat:
         outputs = np.hstack([predict(network, block)[0] for block in blocks]).T
         if self.plan.refit:
             rows = self._fold.everything.sample(_REFIT_ROWS, rng)
-            self._readout.refit(network, self._lesson(island, rows, deadline, rng))
+            self._readout.refit(
+                network, self._lesson(island, island.last_gain, rows, deadline, rng)
+            )
         return Result(network, held_out, outputs.astype(np.float64))
 
     def _lesson(
-        self, island: Island, rows: Rows, deadline: float, rng: np.random.Generator
+        self, island: Island, generation: int, rows: Rows, deadline: float, rng: np.random.Generator
     ) -> Lesson:
         return Lesson(
             rows=rows,
             mean_targets=self._mean_targets,
-            n_epochs=self.plan.n_epochs,
+            n_epochs=round(self.plan.n_epochs * min(1, (generation + 1) / (self.plan.warm_up + 1))),
             moves_neurons=self.plan.learning_mode != "none",
-            generation=island.generation if self.plan.learning_mode == "lamarckian" else 0,
+            generation=generation if self.plan.learning_mode == "lamarckian" else 0,
             noise=_FIRST_NOISE if island.best is None else island.best_error,
             leader=island.leader,
             deadline=deadline,
@@ -157,7 +165,7 @@ class Habitat:
     def _run_generation(self, island: Island, deadline: float) -> None:
         plan = self.plan
         rng = np.random.default_rng([*island.seed, island.generation, 0])
-        lesson = self._lesson(island, self._training, deadline, rng)
+        lesson = self._lesson(island, island.generation, self._training, deadline, rng)
         breed = None
         if island.populations is None:
             genes = self._gaussians.create(self._training.sites(plan.neuron_population, rng), rng)
@@ -168,7 +176,8 @@ class Habitat:
             breed = partial(breed_sane, island.populations, self._gaussians, rng)
         elif plan.breeding == "guided":
             guide = ResidualGuide(plan.layout, self._readout, lesson)
-            breed = partial(breed_guided, island.populations, self._gaussians, guide, rng)
+            renewal = self._readout.renewal
+            breed = partial(breed_guided, island.populations, self._gaussians, guide, renewal, rng)
 
         writes_back = plan.learning_mode == "lamarckian"
         evaluation = Evaluation(
@@ -179,7 +188,7 @@ class Habitat:
 
         island.generation += 1
         island.leader = evaluation.leader or island.leader
-        if evaluation.leader_error < island.best_error * (1 - K("gain", 1e-3)):
+        if evaluation.leader_error < island.best_error * (1 - _NOTICEABLE_GAIN):
             island.last_gain = island.generation
         if evaluation.leader_error < island.best_error:
             island.best, island.best_error = evaluation.leader, float(evaluation.leader_error)

@@ -17,12 +17,10 @@ class Pace:
     tilts: float
     weights: float
     relevance: float  # the step that widens or narrows all neurons along one feature
-    slowing: float  # steps shrink as 1 / (1 + slowing * generation)
     decays: tuple[float, float]
-    sharpness_penalty: float  # on 1 / width: it switches unneeded features off
-    tilt_penalty: float
-    weight_penalty: float
-    tie: float
+    sharpness_penalty: float = 0.0  # on 1 / width: it switches unneeded features off
+    tilt_penalty: float = 0.0
+    weight_penalty: float = 0.0
 
     def weights_only(self) -> "Pace":
         """Return the pace at which neurons keep their shapes."""
@@ -35,7 +33,7 @@ class Shaper:
     def __init__(self, networks: Networks, pace: Pace, generation: int, n_rows: int) -> None:
         layout = networks.layout
         # The schedule ignores the total number of generations, so that a run can be continued.
-        speed = 1 / (1 + pace.slowing * generation)
+        speed = 1 / (1 + generation / 10)
         rates = np.empty((layout.n_genes, 1, 1), dtype=np.float32)
         rates[layout.centers] = pace.centers
         rates[layout.widths] = pace.widths
@@ -56,9 +54,6 @@ class Shaper:
         if pace.sharpness_penalty:
             sharpness = np.exp(-values[layout.widths])
             slopes[layout.widths] -= pace.sharpness_penalty / self._n_rows * sharpness
-        if pace.tie:
-            widths = values[layout.widths]
-            slopes[layout.widths] += pace.tie / self._n_rows * (widths - widths.mean(axis=2, keepdims=True))
         if pace.tilt_penalty:
             slopes[layout.tilts] += pace.tilt_penalty / self._n_rows * values[layout.tilts]
         if pace.weights:

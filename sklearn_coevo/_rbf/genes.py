@@ -101,3 +101,8 @@ class Networks:
         """Bring the widths back into their range."""
         widths = self.values[self.layout.widths]
         widths.clip(*LOG_WIDTH_RANGE, out=widths)
+
+
+def draw_weights(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+    """Return random output weights."""
+    return rng.uniform(-0.1, 0.1, shape)

@@ -131,7 +131,11 @@ class Gradient:
         """Return the gradient, in the networks' own form."""
         networks, kernel, layout = self._networks, self._kernel, self._networks.layout
         by_bias, by_weights, by_lifted, *by_tilt = self._sums
-        squares, plain, constant = by_lifted[layout.centers], by_lifted[layout.widths], by_lifted[-1]
+        squares, plain, constant = (
+            by_lifted[layout.centers],
+            by_lifted[layout.widths],
+            by_lifted[-1],
+        )
 
         values = np.empty((layout.n_genes, len(constant)), dtype=constant.dtype)
         offsets = plain - kernel.centers * constant

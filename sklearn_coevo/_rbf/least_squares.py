@@ -10,7 +10,7 @@ from .kernels import Kernel
 from .rows import Batch
 
 # Rounding in a float32 Gram matrix acts like noise of this size on its diagonal.
-_FLOAT32_NOISE = 1e-6
+_FLOAT32_NOISE = 2e-6
 
 Targets = Callable[[Batch], np.ndarray]
 
@@ -60,9 +60,9 @@ def products(
 ) -> np.ndarray:
     """Return the weighted products of all pairs among ``[activations, targets, 1]``."""
     n_networks, n_neurons, n_rows = activations.shape
-    dtype = np.float32 if ridge > _FLOAT32_NOISE else np.float64
+    dtype = np.float32 if ridge > 4 * _FLOAT32_NOISE else np.float64
     roots = np.sqrt(weights, dtype=dtype)
-    design = np.empty((n_networks, n_neurons + len(targets) + 1, n_rows), dtype=dtype)
+    design: np.ndarray = np.empty((n_networks, n_neurons + len(targets) + 1, n_rows), dtype=dtype)
     np.multiply(activations, roots, out=design[:, :n_neurons])
     design[:, n_neurons:-1] = targets * roots
     design[:, -1] = roots
@@ -96,10 +96,10 @@ def select_forward(
     # What remains of candidates and targets once the kept neurons have explained their part.
     remainder = np.concatenate([rows[:, candidates], cross[candidates]], axis=1)
     explained = np.concatenate([overlap.T, cross[kept]], axis=1)
-    remainder -= overlap @ (np.linalg.inv(gram[kept][:, kept]) @ explained)
+    remainder -= overlap @ np.linalg.solve(gram[kept][:, kept], explained)
     gram, cross = remainder[:, :n_candidates], remainder[:, n_candidates:].copy()
 
-    floor = 1e-9 * rows[np.arange(n_candidates), candidates]
+    floor = 1e-9 * np.abs(rows[np.arange(n_candidates), candidates])
     norms = gram.diagonal().copy()
     directions = np.zeros((count, n_candidates))
     chosen = np.empty(count, dtype=np.intp)
@@ -110,7 +110,9 @@ def select_forward(
         best = chosen[step] = gains.argmax()
         length = np.sqrt(norms[best])
         direction = (gram[best] - directions[:step, best] @ directions[:step]) / length
-        directions[step] = direction
+        # No overlap exceeds a neuron's own length, but rounding could say so and then snowball.
+        lengths = np.sqrt(norms)
+        directions[step] = direction = np.minimum(np.maximum(direction, -lengths), lengths)
         cross -= direction[:, None] * (cross[best] / length)
         norms -= np.square(direction)
     return candidates[chosen]

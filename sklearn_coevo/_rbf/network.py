@@ -104,7 +104,7 @@ def average(members: Sequence[Networks]) -> RBFNetwork:
         widths=genes[:, layout.widths].copy(),
         tilts=genes[:, layout.tilts].copy() if layout.tilted else np.zeros_like(centers),
         weights=genes[:, layout.weights] / len(members),
-        bias=np.mean([member.bias.ravel() for member in members], axis=0, dtype=np.float64),
+        bias=np.hstack([member.bias[:, 0] for member in members]).astype(np.float64).mean(axis=1),
     )
 
 

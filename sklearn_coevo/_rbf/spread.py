@@ -8,11 +8,9 @@ from scipy.stats import norm
 
 from .network import RBFNetwork
 
-import os, json
-K = json.loads(os.environ.get("K", "{}")).get
-
 _COVERAGE = 0.9
 _N_ANCHORS = 32
+_RIDGE = 10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +58,7 @@ def learn_spread(
         np.quantile(e / np.exp(left_out), _COVERAGE, axis=0, weights=weights, method="inverted_cdf")
         for e in (errors, own_errors)
     )
-    share = K("own", 0.2)
-    level = (1 - share) * np.log(high) + share * np.log(low) - np.log(norm.ppf(0.5 + _COVERAGE / 2))
+    level = 0.8 * np.log(high) + 0.2 * np.log(low) - np.log(norm.ppf(0.5 + _COVERAGE / 2))
     bias = level - np.average(activations, axis=0, weights=weights) @ slopes
     bounds = level + np.array([left_out.min(axis=0), left_out.max(axis=0)])
     return Spread(slopes, bias, bounds, *_anchors(features, rng))
@@ -74,12 +71,14 @@ def _ridge_with_left_out_fits(
     inputs = inputs - np.average(inputs, axis=0, weights=weights)
     targets = targets - np.average(targets, axis=0, weights=weights)
     weighted = inputs * np.sqrt(weights)[:, None]
-    inverse = np.linalg.inv(weighted.T @ weighted + K("sridge", 10.0) * np.eye(inputs.shape[1]))
+    inverse = np.linalg.inv(weighted.T @ weighted + _RIDGE * np.eye(inputs.shape[1]))
     slopes = inverse @ (inputs.T @ (targets * weights[:, None]))
     leverage = np.einsum("ij,ij->i", weighted @ inverse, weighted)[:, None]
     left_out = (inputs @ slopes - leverage * targets) / (1 - leverage)
     trust = (weights @ (left_out * targets) / (weights @ np.square(left_out) + 1e-12)).clip(0, 1)
-    return slopes * trust * K("sgain", 1.2), left_out * trust * K("sgain", 1.2)
+    # The offset inside the targets' logarithm flattened them.
+    trust *= 1.2
+    return slopes * trust, left_out * trust
 
 
 def _anchors(features: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, float]:

@@ -14,8 +14,8 @@ from .._estimators.checks import check_count
 from .._estimators.data import Arguments, prepare_values
 from .._estimators.tabular import TabularEstimator, all_or_nothing, draw_seed
 from .._estimators.targets import Values
+from .._learning.drawn import error_gradient
 from .._learning.optimisers import IRpropPlus
-from .._learning.readouts import error_gradient
 from .._rbf.genes import Layout, Networks
 from .._rbf.least_squares import measure_moments
 from .._rbf.network import average, rescale

@@ -13,7 +13,7 @@ from .._evolution.generation import Outcome, run_generation
 from .._evolution.populations import Populations, fitness_of
 from .._evolution.sane import breed_sane
 from .._islands.archipelago import one_blas_thread
-from .._learning.readouts import READOUTS
+from .._learning import READOUTS
 from .._rbf.rows import Batch, block_rows
 from ..credit import TopNetworksCredit
 from ._connections import Connections

@@ -104,13 +104,7 @@ def test_the_memory_layout_changes_nothing(kind, tmp_path):
     ("cls", "data"),
     [
         (CoevoRBFRegressor, wave),
-        pytest.param(
-            CoevoRBFClassifier,
-            bands,
-            marks=pytest.mark.xfail(
-                strict=True, reason="the softmax readout keeps irrelevant features"
-            ),
-        ),
+        (CoevoRBFClassifier, bands),
     ],
 )
 def test_a_hundred_irrelevant_features_on_the_defaults(cls, data):

@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
 
+from sklearn_coevo._learning import READOUTS
 from sklearn_coevo._learning.optimisers import Adam, IRpropPlus
-from sklearn_coevo._learning.readouts import READOUTS
 from sklearn_coevo._rbf.genes import Layout
 from tests import naive
 from tests.engine import arrays, lesson, one_by_one, random_networks, random_rows

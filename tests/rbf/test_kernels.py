@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from sklearn_coevo._learning.readouts import error_gradient
+from sklearn_coevo._learning.drawn import error_gradient
 from sklearn_coevo._rbf.genes import Layout
 from sklearn_coevo._rbf.importance import total_effects
 from sklearn_coevo._rbf.kernels import EXPONENT_FLOOR, Kernel, predict, squared_errors
