@@ -67,7 +67,7 @@ class Evaluation:
 class ResidualGuide:
     """Answers guided breeding's questions, from a sample of the training rows."""
 
-    n_rows = 1024
+    n_rows = 1280
 
     def __init__(self, layout: Layout, readout: Readout, lesson: Lesson) -> None:
         self._layout = layout

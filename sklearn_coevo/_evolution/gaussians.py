@@ -61,7 +61,7 @@ class Gaussians:
         if not n_features:
             return children
         sites = _near(sites, rng)
-        moves = rng.choice(5, count, p=[0.5, 0.1, 0.25, 0.1, 0.05])
+        moves = rng.choice(5, count, p=[0.55, 0.1, 0.2, 0.1, 0.05])
         moved, split, sparse, refined, mutated = np.equal.outer(np.arange(5), moves)
 
         # The parent's shape, narrower, at the site.

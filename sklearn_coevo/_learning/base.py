@@ -41,7 +41,7 @@ class Readout(ABC):
     """A way to train networks. The base class is for squared error."""
 
     # Least-squares statistics come from at most this many rows in each generation.
-    moment_rows = 4096
+    moment_rows = 3072
     # What suits this way of learning: the first widths, relative to the distance between rows;
     # the share of first neurons with a tilt; the share of a network that guided breeding renews.
     first_width = 1.0
@@ -70,7 +70,7 @@ class Readout(ABC):
 
     def ridge(self, lesson: Lesson) -> float:
         """Return the penalty on the squared weights, which follows the noise."""
-        return 1.3 * (max(lesson.noise, 1e-9) / 0.2) ** 0.85 / len(lesson.rows)
+        return 1.7 * (max(lesson.noise, 1e-9) / 0.2) ** 0.9 / len(lesson.rows)
 
     def moments(self, networks: Networks, lesson: Lesson) -> Moments:
         """Return the networks' moments on a sample of the lesson's rows."""

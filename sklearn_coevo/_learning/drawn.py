@@ -23,14 +23,19 @@ class Drawn(Readout):
         networks.bias[:] = lesson.mean_targets[:, None, None]
         if not lesson.moves_neurons:
             return
-        blocks = list(lesson.rows.blocks(block_rows(2 * len(networks) * networks.n_neurons)))
+        blocks = list(lesson.rows.blocks(block_rows(len(networks) * networks.n_neurons)))
         networks.weights[:] = draw_weights(networks.weights.shape, lesson.rng)
-        for_values, for_bias = IRpropPlus(networks.values), IRpropPlus(networks.bias)
-        for _ in lesson.in_time(range(lesson.n_epochs)):
-            gradient, errors = error_gradient(networks, blocks)
-            for_values.step(gradient.values, errors)
-            for_bias.step(gradient.bias, errors)
-            networks.bound_widths()
+        train_by_irprop(networks, blocks, lesson.in_time(range(lesson.n_epochs)))
+
+
+def train_by_irprop(networks: Networks, blocks: list[Batch], epochs: Iterable[int]) -> None:
+    """Move all parameters in place, once in each epoch."""
+    for_values, for_bias = IRpropPlus(networks.values), IRpropPlus(networks.bias)
+    for _ in epochs:
+        gradient, errors = error_gradient(networks, blocks)
+        for_values.step(gradient.values, errors)
+        for_bias.step(gradient.bias, errors)
+        networks.bound_widths()
 
 
 def error_gradient(networks: Networks, blocks: Iterable[Batch]) -> tuple[Networks, np.ndarray]:

@@ -14,23 +14,25 @@ from .shaping import Pace, Shaper
 
 # Below this share of unexplained variance, Adam's steps are too coarse to gain much more.
 _NEARLY_NOISELESS = 5e-4
-_EVALUATIONS_PER_EPOCH = 12
+# L-BFGS may spend this many evaluations of one neuron on each epoch: a small network gets more.
+_WORK_PER_EPOCH = 600
 
 
 class Solved(Readout):
     """Solve for ridge weights at every step, and move only the neurons by their gradient."""
 
-    batch_rows = 1280
-    first_width = 0.75
+    batch_rows = 1536
+    first_width = 0.7
+    tilted_share = 0.4
     pace = Pace(
-        centers=0.12,
-        widths=0.22,
-        tilts=0.07,
+        centers=0.085,
+        widths=0.28,
+        tilts=0.11,
         weights=0.0,
-        relevance=0.06,
-        decays=(0.55, 0.9),
+        relevance=0.08,
+        decays=(0.6, 0.93),
         sharpness_penalty=0.3,
-        tilt_penalty=12.0,
+        tilt_penalty=8.0,
     )
 
     def train(self, networks: Networks, lesson: Lesson) -> Moments:
@@ -71,7 +73,7 @@ class Solved(Readout):
                 raise StopIteration
 
         start = shapes.ravel().astype(np.float64)
-        limit = {"maxfun": _EVALUATIONS_PER_EPOCH * lesson.n_epochs}
+        limit = {"maxfun": lesson.n_epochs * int(np.clip(_WORK_PER_EPOCH // networks.n_neurons, 6, 36))}
         move_to(
             minimize(loss, start, jac=True, method="L-BFGS-B", callback=keep_time, options=limit).x
         )

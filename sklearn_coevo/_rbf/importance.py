@@ -23,16 +23,16 @@ def total_effects(
     change = np.roll(lifted, 1, axis=1) - lifted
     pairs = weights * np.roll(weights, 1)
     upright, projections = kernel.terms(lifted)
-    before = activate(upright.astype(np.float32), projections)
+    before = activate(upright, projections, np.float32)
     effects = np.zeros(n_columns)
     for column in np.unique(source):
         # Both terms are linear in the lifted row, so only this column's share is computed anew.
         own = np.flatnonzero(source == column)
         both = np.concatenate([own, own + len(source)])
-        exponents = (upright + kernel.quadratic[both].T @ change[both]).astype(np.float32)
+        exponents = upright + kernel.quadratic[both].T @ change[both]
         moved = None
         if kernel.linear is not None:
             moved = projections + kernel.linear[own].T @ change[own + len(source)]
-        differences = network.weights.T @ (activate(exponents, moved) - before)
+        differences = network.weights.T @ (activate(exponents, moved, np.float32) - before)
         effects[column] = np.square(differences).sum(axis=0) @ pairs
     return effects / pairs.sum()

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .genes import Networks
 from .rows import Batch
@@ -69,10 +70,13 @@ class Kernel:
         return Response(activate(upright, projections), projections)
 
 
-def activate(upright: np.ndarray, projections: np.ndarray | None) -> np.ndarray:
-    """Turn a kernel's `terms` into activations. This overwrites `upright`."""
+def activate(
+    upright: np.ndarray, projections: np.ndarray | None, dtype: DTypeLike = None
+) -> np.ndarray:
+    """Turn a kernel's `terms` into activations. This may overwrite `upright`."""
+    upright = np.asarray(upright, dtype)
     if projections is not None:
-        upright -= np.square(projections)
+        upright -= np.square(projections, dtype=dtype)
     upright.clip(EXPONENT_FLOOR, 0, out=upright)
     return np.exp(upright, out=upright)
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from .genes import Networks
-from .kernels import Kernel
+from .kernels import Kernel, activate
 from .rows import block_rows, lift
 
 
@@ -52,7 +52,10 @@ class RBFNetwork:
         ndarray of shape (n_samples, n_neurons)
             Values between 0 and 1.
         """
-        return self._kernel.respond(lift(np.asarray(features, dtype=np.float64))).activations.T
+        # Sums are taken in float64, so that a row's answer does not depend on its batch. The rest
+        # is done cell by cell, where float32 is as good as it was in training and twice as fast.
+        terms = self._kernel.terms(lift(np.asarray(features, dtype=np.float64)))
+        return activate(*terms, np.float32).T.astype(np.float64)
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         """Return the network's outputs.
@@ -84,8 +87,8 @@ class RBFNetwork:
             yield neurons, top[:, :, None] * self.weights[neurons], activations @ self.weights
 
     def _blocks(self, n_rows: int) -> Iterator[slice]:
-        # Three float64 arrays of this many rows fit in the cache.
-        size = block_rows(8 * len(self.centers))
+        # The few arrays of this many rows that a prediction needs fit in the cache.
+        size = block_rows(5 * len(self.centers))
         return (slice(start, start + size) for start in range(0, n_rows, size))
 
     @cached_property

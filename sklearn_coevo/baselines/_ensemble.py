@@ -14,9 +14,9 @@ from .._estimators.checks import check_count
 from .._estimators.data import Arguments, prepare_values
 from .._estimators.tabular import TabularEstimator, all_or_nothing, draw_seed
 from .._estimators.targets import Values
-from .._learning.drawn import error_gradient
-from .._learning.optimisers import IRpropPlus
+from .._learning.drawn import train_by_irprop
 from .._rbf.genes import Layout, Networks
+from .._rbf.kernels import squared_errors
 from .._rbf.least_squares import measure_moments
 from .._rbf.network import average, rescale
 from .._rbf.rows import Batch, Rows, block_rows
@@ -164,11 +164,5 @@ def _cluster(rows: Rows, count: int, rng: np.random.Generator) -> np.ndarray:
 def _train(networks: Networks, batches: list[Batch], n_epochs: int) -> np.ndarray:
     """Solve for the weights, then train everything in place. Return the final errors."""
     measure_moments(networks, batches, lambda batch: batch.targets, _RIDGE).solve_into(networks)
-    for_values, for_bias = IRpropPlus(networks.values), IRpropPlus(networks.bias)
-    gradient, errors = error_gradient(networks, batches)
-    for _ in range(n_epochs):
-        for_values.step(gradient.values, errors)
-        for_bias.step(gradient.bias, errors)
-        networks.bound_widths()
-        gradient, errors = error_gradient(networks, batches)
-    return errors / networks.layout.n_outputs
+    train_by_irprop(networks, batches, range(n_epochs))
+    return squared_errors(networks, batches, np.asarray)
