@@ -44,7 +44,11 @@ GROUPS = {
         "16 neurons, learning alone": SMALL | {"breeding": "none"},
         "16 neurons, random credit": SMALL | {"credit_strategy": RandomCredit()},
     },
-    "effort": {"default": {}, "n_islands=40": {"n_islands": 40}},
+    "effort": {
+        "default": {},
+        "n_generations=100": {"n_generations": 100},
+        "n_islands=40": {"n_islands": 40},
+    },
 }
 
 

@@ -72,6 +72,7 @@ def main():
     sizes = options.parse_args().rows
     with threadpool_limits(1):
         rows = {f"{n:,} x 20": run(*smooth(n, 20), "catboost") for n in sizes}
+        rows[f"{sizes[-1]:,} x 20, 2 classes"] = run(*many_classes(sizes[-1], 2), "catboost")
         # CatBoost's defaults take very long on these two.
         rows["10,000 x 1,000"] = run(*smooth(10_000, 1000), "hgb")
         rows["20,000 x 20, 100 classes"] = run(*many_classes(20_000, 100), "hgb")

@@ -77,7 +77,8 @@ def _auto_neurons(n_rows: int, n_outputs: int, readout: str) -> int:
 def _auto_effort(n_rows: int, n_outputs: int, readout: str, mode: str) -> tuple[float, float]:
     """Return the most generations, and the learning steps in each."""
     if readout == "softmax":
-        n_generations, n_epochs = 14, 45 * max(1, n_rows / 2000) ** 0.5 * n_outputs**0.2
+        growth = min(max(1, n_rows / 2000) ** 0.5, (n_rows / 200) ** 0.25)
+        n_generations, n_epochs = 14, 45 * max(1, growth) * n_outputs**0.2
     else:
         n_generations = 16 * max(1, n_rows / 3000) ** 0.25
         n_epochs = (8 if readout == "solved" else 24) * max(1, n_rows / 1500) ** 0.2

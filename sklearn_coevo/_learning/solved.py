@@ -73,7 +73,9 @@ class Solved(Readout):
                 raise StopIteration
 
         start = shapes.ravel().astype(np.float64)
-        limit = {"maxfun": lesson.n_epochs * int(np.clip(_WORK_PER_EPOCH // networks.n_neurons, 6, 36))}
+        limit = {
+            "maxfun": lesson.n_epochs * int(np.clip(_WORK_PER_EPOCH // networks.n_neurons, 6, 36))
+        }
         move_to(
             minimize(loss, start, jac=True, method="L-BFGS-B", callback=keep_time, options=limit).x
         )
