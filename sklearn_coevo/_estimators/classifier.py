@@ -36,7 +36,8 @@ class CoevoRBFClassifier(LogitClassifier, CoevoEstimator):
     neuron_population, network_population : int or "auto", default="auto"
         The sizes of each island's two populations.
     n_generations : int or "auto", default="auto"
-        An integer runs that many. ``"auto"`` stops when the validation error has stopped falling.
+        An integer runs that many. ``"auto"`` runs about 15, more for a regressor on many rows,
+        and stops sooner if the validation error has stopped falling.
     n_epochs : int or "auto", default="auto"
         Learning steps in each generation.
     n_islands : int, default=4
@@ -56,10 +57,12 @@ class CoevoRBFClassifier(LogitClassifier, CoevoEstimator):
     tilt : bool, default=True
         Let neurons narrow along one more direction that need not follow a feature.
     mutation_rate : float, default=0.1
-        The chance that mutation changes a gene of a neuron.
+        The chance that mutation changes a gene of a neuron. Guided breeding mutates only one
+        child in twenty.
     validation_fraction : float or None, default=0.2
         The share of rows, at most 10,000, on which an island measures fitness. With None or 0
-        it uses its training rows.
+        it uses its training rows: nothing then stops overfitting, and probabilities and
+        intervals are too confident.
     categorical_features : array-like, "from_dtype" or None, default="from_dtype"
         Columns to treat as categories, by name, position or mask. By default these are the text
         and categorical ones.

@@ -23,6 +23,7 @@ from .progress import watching
 from .tabular import TabularEstimator, all_or_nothing, draw_seed
 
 _IMPORTANCE_ROWS = 256
+_IMPORTANCE_CELLS = 10**7  # rows x neurons x features, which keeps it short on a wide table
 
 
 class Explanation(NamedTuple):
@@ -149,8 +150,9 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         sample_weight : array-like of shape (n_samples,), optional
             Only their ratios matter. A weight of 2 equals a repeated row.
         X_val, y_val : array-like, optional
-            Rows to measure fitness on, in place of `validation_fraction`. They never train
-            anything. Give them when rows are grouped or ordered in time.
+            Rows to measure fitness on, in place of `validation_fraction`. They choose among
+            networks and calibrate the result, but train no neuron or weight. Give them when
+            rows are grouped or ordered in time.
 
         Returns
         -------
@@ -321,7 +323,8 @@ def _pool_held_out(results: list[Result]) -> tuple[Rows, np.ndarray]:
 
 def _importances(network: RBFNetwork, data: Data, rng: np.random.Generator) -> np.ndarray:
     rows, preprocessor = data.rows, data.preprocessor
-    index = rng.choice(rows.index, min(len(rows), _IMPORTANCE_ROWS), replace=False)
+    n_rows = np.clip(_IMPORTANCE_CELLS // max(1, network.centers.size), 24, _IMPORTANCE_ROWS)
+    index = rng.choice(rows.index, min(len(rows), n_rows), replace=False)
     totals = total_effects(
         network,
         rows.features[index].astype(np.float64),

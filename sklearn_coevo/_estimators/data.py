@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from .._inputs.preprocessor import Preprocessor, learn_preprocessor
+from .._inputs.repeats import temper_heaviest, unfold_cells
 from .._inputs.rows import DistinctRows, check_weights, distinct_rows
 from .._inputs.table import Columns, learn_columns
 from .._rbf.rows import Rows
@@ -37,7 +38,7 @@ class Data(Generic[Target]):
     preprocessor: Preprocessor
     target: Target
     rows: Rows
-    groups: np.ndarray  # ascending numbers, shared by rows with equal features
+    groups: np.ndarray  # ascending numbers, shared by rows that must be held out together
     validation: Rows | None
     fingerprint: str
 
@@ -50,7 +51,9 @@ def prepare_classes(estimator: BaseEstimator, given: Arguments, class_weight: An
     weights = weigh_classes(classes, numbers, plain_weights, class_weight)
     y = numbers[:, None].astype(float)
     columns, matrix, distinct = _read(estimator, given, y, weights)
-    data = _assemble(estimator, given, columns, matrix, distinct, y, classes)
+    if class_weight is None:  # a lone row of a rare class is meant to be heavy
+        distinct = temper_heaviest(distinct)
+    data = _assemble(estimator, given, columns, matrix, distinct, y, classes, weights)
     if data.validation is not None:
         # Validation rows count as much as training rows of their class do.
         before, after = (np.bincount(numbers, w, len(labels)) for w in (plain_weights, weights))
@@ -63,11 +66,11 @@ def prepare_values(estimator: BaseEstimator, given: Arguments) -> Data[Values]:
     """Prepare a regressor's data, and note the features' names and number on it."""
     values = read_values(given.y)
     y = values.reshape(len(values), -1)
-    columns, matrix, distinct = _read(
-        estimator, given, y, check_weights(given.sample_weight, len(y))
-    )
+    weights = check_weights(given.sample_weight, len(y))
+    columns, matrix, distinct = _read(estimator, given, y, weights)
+    distinct = temper_heaviest(distinct)
     target = Values.learn(y[distinct.indices], distinct.weights, is_flat=values.ndim == 1)
-    return _assemble(estimator, given, columns, matrix, distinct, y, target)
+    return _assemble(estimator, given, columns, matrix, distinct, y, target, weights)
 
 
 def _read(
@@ -88,8 +91,10 @@ def _assemble(
     distinct: DistinctRows,
     y: np.ndarray,
     target: Target,
+    given_weights: np.ndarray,
 ) -> Data[Target]:
     preprocessor = learn_preprocessor(columns, matrix, distinct, given.robust)
+    distinct = unfold_cells(distinct, int(np.count_nonzero(given_weights)))
     labels = target.labels.tolist() if isinstance(target, Classes) else None
     digest = hashlib.sha256(repr((columns.levels, labels)).encode())
 

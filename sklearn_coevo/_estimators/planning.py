@@ -52,7 +52,7 @@ def make_plan(
         n_neurons=n_neurons,
         neuron_population=count(
             "neuron_population",
-            n_neurons * (n_networks if breeding == "sane" else 3 + n_networks // 4),
+            n_neurons * (3 + n_networks // 4 if breeding == "guided" else n_networks),
             minimum=n_neurons,
         ),
         network_population=n_networks,
@@ -81,7 +81,7 @@ def _auto_effort(n_rows: int, n_outputs: int, readout: str, mode: str) -> tuple[
         n_generations, n_epochs = 14, 45 * max(1, growth) * n_outputs**0.2
     else:
         n_generations = 16 * max(1, n_rows / 3000) ** 0.25
-        n_epochs = (8 if readout == "solved" else 24) * max(1, n_rows / 1500) ** 0.2
+        n_epochs = (8 if readout == "solved" else 24) * max(1, n_rows / 2000) ** 0.2
     if mode == "baldwinian":
         # Every generation starts to learn anew, so each needs longer.
         return n_generations / 3, n_epochs * 4

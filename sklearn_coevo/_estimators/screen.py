@@ -1,6 +1,7 @@
 """Puts a surrogate between an island's networks and their true evaluation."""
 
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,10 @@ class NetworkScreen:
     def name(self) -> str:
         """Return what a warm start must find unchanged."""
         schedule = self.options["schedule"]
-        return f"{self.options['surrogate']!r}, {'phi' if callable(schedule) else schedule}"
+        name = f"{self.options['surrogate']!r}, {'phi' if callable(schedule) else schedule}"
+        # A fraction of the run means another generation once the run is longer.
+        has_fraction = not all(isinstance(self.options[q], Integral) for q in ("q1", "q2"))
+        return f"{name}, {self.plan.n_generations}" if has_fraction else name
 
     def __call__(self, island: Island, evaluation: Evaluation, genes: np.ndarray) -> Outcome:
         """Evaluate some of the networks, and estimate the others."""

@@ -15,8 +15,8 @@ class Gaussians:
 
     layout: Layout
     mutation_rate: float
-    first_width: float = 1.0
-    tilted_share: float = 0.5
+    first_width: float
+    tilted_share: float
 
     def create(self, sites: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Return a random neuron at each column of `sites`."""
@@ -87,5 +87,13 @@ class Gaussians:
 
 
 def _near(sites: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Blur rows slightly, so that a saved population holds no training row."""
-    return sites + rng.normal(0, 0.05, sites.shape)
+    """Blur rows, so that a saved population holds no training row."""
+    blurred = sites + rng.normal(0, 0.05, sites.shape)
+    # Rounding would undo that in discrete features. Where enough of them could single out a row,
+    # some take another row's value.
+    n_values = 1 + np.count_nonzero(np.diff(np.sort(sites, axis=1), axis=1), axis=1)
+    is_discrete = n_values <= min(8, sites.shape[1] // 4)
+    if np.count_nonzero(is_discrete) < 12:
+        return blurred
+    exchanged = is_discrete[:, None] & (rng.random(sites.shape) < 0.4)
+    return np.where(exchanged, rng.permuted(blurred, axis=1), blurred)

@@ -17,7 +17,7 @@ class DistinctRows(NamedTuple):
     groups: np.ndarray  # 0, 1, 2, ... ascending, shared by rows with equal X
 
 
-def check_weights(sample_weight: Any, n_rows: int, name: str = "sample_weight") -> np.ndarray:
+def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     """Return a new float64 array with one valid weight for each row."""
     if sample_weight is None:
         return np.ones(n_rows)
@@ -25,19 +25,23 @@ def check_weights(sample_weight: Any, n_rows: int, name: str = "sample_weight") 
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
     if weights.shape != (n_rows,):
-        raise ValueError(f"{name}.shape == {weights.shape}, expected {(n_rows,)}: one per row.")
+        raise ValueError(
+            f"sample_weight.shape == {weights.shape}, expected {(n_rows,)}: one per row."
+        )
     try:
         weights = check_array(
             weights, ensure_2d=False, dtype=np.float64, ensure_all_finite=False, copy=True
         )
     except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must hold real numbers: {error}") from error
+        raise ValueError(f"sample_weight must hold real numbers: {error}") from error
     if not np.isfinite(weights).all():
-        raise ValueError(f"{name} contains NaN or infinity; weights must be finite.")
+        raise ValueError("sample_weight contains NaN or infinity; weights must be finite.")
     if weights.min() < 0:
-        raise ValueError(f"Negative values in data passed to `{name}`; weights must be >= 0.")
+        raise ValueError("Negative values in data passed to `sample_weight`; weights must be >= 0.")
     if not weights.any():
-        raise ValueError(f"{name} is zero for every row; at least one weight must be positive.")
+        raise ValueError(
+            "sample_weight is zero for every row; at least one weight must be positive."
+        )
     return weights
 
 

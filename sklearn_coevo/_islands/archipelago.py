@@ -72,12 +72,7 @@ def _work(handle: Any, island: Island, until: int | None, seconds: float, deadli
     with one_blas_thread():
         if until is None:
             return habitat.finish(island, deadline)
-        end_of_shift = min(deadline, time.time() + _SHIFT_SECONDS)
-        for generation in range(island.generation + 1, until + 1):
-            island = habitat.advance(island, generation, deadline)
-            if island.is_done(habitat.plan) or time.time() >= end_of_shift:
-                break
-        return island
+        return habitat.advance(island, until, time.time() + _SHIFT_SECONDS, deadline)
 
 
 class Archipelago:
@@ -105,7 +100,7 @@ class Archipelago:
         """Run to the end, or until `watch`, which is given each round to run, returns True.
 
         Workers wait for each other after each round, so their rounds are long: whole shifts if
-        nobody watches, and of doubling length unless the watcher needs `every_generation`.
+        nobody watches, and up to a twelfth of the run unless the watcher needs `every_generation`.
         """
         start = time.time()
         deadline = start + (1 - _RESERVE) * (self._deadline - start)
@@ -116,7 +111,7 @@ class Archipelago:
             if self._n_workers == 1 or every_generation:
                 until += 1
             else:
-                until = min(2 * until + 1, last) if watch else last
+                until = min(until + 1 + min(until, last // 12), last) if watch else last
             run_round = partial(self._run_round, until, deadline)
             if (watch or call)(run_round):
                 break

@@ -39,7 +39,7 @@ def make_folds(
 ) -> list[Fold]:
     """Give each island the next `fraction` of the rows to validate on.
 
-    Rows with equal features share a number in the ascending `groups`, and stay together.
+    Rows that share a number in the ascending `groups`, as equal inputs do, stay together.
     """
     rows = rows.select(rng.permutation(len(rows)))
     n_groups = int(groups[-1]) + 1

@@ -24,6 +24,7 @@ from .folds import Fold
 # The guess at the standardised target's noise, until a first network has been validated.
 _FIRST_NOISE = 0.2
 _NOTICEABLE_GAIN = 1e-3
+_EXACT = 1e-6  # a thousandth of the target's deviation
 _CALIBRATION_ROWS = 2048
 _REFIT_ROWS = 250_000
 
@@ -78,6 +79,7 @@ class Island:
     def is_done(self, plan: Plan) -> bool:
         """Say whether the generations are used up, or more of them are unlikely to help."""
         stalled = self.generation > 1.3 * self.last_gain + 3
+        stalled |= self.best_error < _EXACT
         return self.generation >= plan.n_generations or (plan.stops_early and stalled)
 
     def describe_populations(self) -> dict[str, np.ndarray]:
@@ -104,7 +106,7 @@ class Island:
 
 
 class Result(NamedTuple):
-    """An island's network, and how it did on rows that it had not yet seen."""
+    """An island's network, and how it did on its validation rows."""
 
     network: Networks
     held_out: Rows
@@ -124,12 +126,17 @@ class Habitat:
             plan.layout, plan.mutation_rate, self._readout.first_width, self._readout.tilted_share
         )
 
-    def advance(self, island: Island, until: int, deadline: float) -> Island:
-        """Run up to generation `until`. The first runs even if the deadline has passed."""
+    def advance(self, island: Island, until: int, pause: float, deadline: float) -> Island:
+        """Run up to generation `until`, but start no second one after the time `pause`.
+
+        The island's first generation runs even if the deadline has passed.
+        """
         while island.generation < until and not island.is_done(self.plan):
             if island.generation and time.time() > deadline:
                 break
             self._run_generation(island, deadline)
+            if time.time() >= pause:
+                break
         return island
 
     def finish(self, island: Island, deadline: float) -> Result:

@@ -78,7 +78,8 @@ class Softmax(Readout):
         shaper = Shaper(networks, pace, lesson.generation, len(lesson.rows))
         batches = lesson.rows.minibatches(self.batch_rows, lesson.n_epochs, lesson.rng)
         # The mean of the later steps is free of most of the minibatches' noise.
-        values, bias = networks.values.copy(), networks.bias.copy()
+        values, bias = np.zeros_like(networks.values), np.zeros_like(networks.bias)
+        n_averaged = 0
         for step, batch in enumerate(lesson.in_time(batches)):
             kernel = Kernel.of(networks)
             response = kernel.respond(batch.lifted)
@@ -92,7 +93,8 @@ class Softmax(Readout):
             if n_averaged > 0:
                 values += (networks.values - values) / n_averaged
                 bias += (networks.bias - bias) / n_averaged
-        networks.values[:], networks.bias[:] = values, bias
+        if n_averaged > 0:
+            networks.values[:], networks.bias[:] = values, bias
 
 
 def _smooth(batch: Batch, lesson: Lesson) -> np.ndarray:

@@ -71,7 +71,7 @@ class Kernel:
 
 
 def activate(
-    upright: np.ndarray, projections: np.ndarray | None, dtype: DTypeLike = None
+    upright: np.ndarray, projections: np.ndarray | None, dtype: DTypeLike | None = None
 ) -> np.ndarray:
     """Turn a kernel's `terms` into activations. This may overwrite `upright`."""
     upright = np.asarray(upright, dtype)

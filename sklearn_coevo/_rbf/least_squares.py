@@ -30,13 +30,13 @@ class Moments:
         """Centre the result of `products`, summed over the batches of one pass."""
         noise = _FLOAT32_NOISE if products.dtype == np.float32 else _FLOAT32_NOISE**2
         products = products.astype(np.float64)
-        means = products[:, :-1, -1:] / products[:, -1:, -1:]
         neurons, targets = slice(n_neurons), slice(n_neurons, -1)
-        covariances = products[:, neurons, :-1] - means[:, neurons] * products[:, -1:, :-1]
+        means = products[:, neurons, -1:] / products[:, -1:, -1:]
+        covariances = products[:, neurons, :-1] - means * products[:, -1:, :-1]
         return cls(
             gram=covariances[:, :, neurons],
             cross=covariances[:, :, n_neurons:],
-            mean_activations=means[:, neurons],
+            mean_activations=means,
             mean_targets=products[:, -1:, targets] / products[:, -1:, -1:],
             ridge=ridge + noise * products.diagonal(axis1=1, axis2=2)[:, neurons],
         )
@@ -58,7 +58,7 @@ class Moments:
 def products(
     activations: np.ndarray, targets: np.ndarray, weights: np.ndarray, ridge: float
 ) -> np.ndarray:
-    """Return the weighted products of all pairs among ``[activations, targets, 1]``."""
+    """Return the weighted products of ``[activations, 1]`` with ``[activations, targets, 1]``."""
     n_networks, n_neurons, n_rows = activations.shape
     dtype = np.float32 if ridge > 4 * _FLOAT32_NOISE else np.float64
     roots = np.sqrt(weights, dtype=dtype)
@@ -66,7 +66,11 @@ def products(
     np.multiply(activations, roots, out=design[:, :n_neurons])
     design[:, n_neurons:-1] = targets * roots
     design[:, -1] = roots
-    return design @ design.transpose(0, 2, 1)
+    needed = np.append(np.arange(n_neurons), -1)
+    if len(targets) > n_neurons:
+        return design[:, needed] @ design.transpose(0, 2, 1)
+    # A matrix times its own transpose takes half the work, which outweighs the unneeded rows.
+    return (design @ design.transpose(0, 2, 1))[:, needed]
 
 
 def measure_moments(

@@ -11,6 +11,7 @@ from .network import RBFNetwork
 _COVERAGE = 0.9
 _N_ANCHORS = 32
 _RIDGE = 10.0
+_FEWEST_ROWS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +44,15 @@ def learn_spread(
     targets: np.ndarray,
     weights: np.ndarray,
     held_out_predictions: np.ndarray,
+    training_features: np.ndarray,
     rng: np.random.Generator,
 ) -> Spread:
-    """Learn from rows that single islands predicted without having trained on them."""
+    """Learn the noise from the rows that islands validated on, and the reach from training rows."""
+    anchors = _anchors(training_features, rng)
+    if len(training_features) < _FEWEST_ROWS:
+        # Any network fits so few rows, so its errors say nothing: give the target's own deviation.
+        zeros = np.zeros_like(network.bias)
+        return Spread(np.zeros_like(network.weights), zeros, np.array([zeros, zeros]), *anchors)
     weights = weights / weights.mean()
     activations = network.activations(features)
     errors = np.abs(targets - held_out_predictions) + 1e-12
@@ -61,7 +68,7 @@ def learn_spread(
     level = 0.8 * np.log(high) + 0.2 * np.log(low) - np.log(norm.ppf(0.5 + _COVERAGE / 2))
     bias = level - np.average(activations, axis=0, weights=weights) @ slopes
     bounds = level + np.array([left_out.min(axis=0), left_out.max(axis=0)])
-    return Spread(slopes, bias, bounds, *_anchors(features, rng))
+    return Spread(slopes, bias, bounds, *anchors)
 
 
 def _ridge_with_left_out_fits(

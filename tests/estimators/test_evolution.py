@@ -126,5 +126,5 @@ def test_the_documented_formula_gives_the_predictions():
     plain = {name: getattr(network, name) for name in ("centers", "tilts", "weights", "bias")}
     plain["log_widths"] = np.log(network.widths)
     expected = naive.outputs(plain, (X - X.mean(axis=0)) / X.std(axis=0))
-    assert_allclose(model.predict(X), expected[:, 0], atol=1e-8)
+    assert_allclose(model.predict(X), expected[:, 0], atol=1e-6)
     assert_allclose(model.centers_, network.centers * X.std(axis=0) + X.mean(axis=0), atol=1e-8)

@@ -86,6 +86,13 @@ def test_a_pickle_holds_no_training_row(kind, learning_mode):
     assert n_points > sum(len(island["centers"]) for island in model.populations_)
 
 
+def test_rounding_the_centres_gives_no_row_of_a_discrete_table(kind):
+    X = np.random.default_rng(0).integers(2, size=(200, 60))
+    model = kind.model(n_neurons=30).fit(X, X[:, 0] ^ X[:, 1])
+    centers = np.vstack([island["centers"] for island in model.populations_])
+    assert cdist(centers > 0, X, "hamming").min() > 0
+
+
 def test_a_pickle_does_not_grow_with_the_rows(kind):
     small, large = (len(pickle.dumps(kind.model().fit(*kind.data(n)))) for n in (500, 8000))
     assert large < 1.1 * small

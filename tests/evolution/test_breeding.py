@@ -88,7 +88,7 @@ def test_tiny_populations_keep_their_best(size, n_networks):
 
 
 def test_the_papers_crossover_and_mutation():
-    rng, gaussians = np.random.default_rng(0), Gaussians(Layout(2, 1, False), mutation_rate=0.1)
+    rng, gaussians = np.random.default_rng(0), Gaussians(Layout(2, 1, False), 0.1, 1.0, 0.0)
     first = np.full((5, 4000), 1, dtype=np.float32)
     children = gaussians.cross(first, first + 2, rng)
     assert np.quantile(children, [0, 0.25, 1]) == pytest.approx([1, 1.5, 3], abs=0.03)

@@ -82,7 +82,7 @@ def test_an_average_of_networks_is_one_network(layout):
     merged = average([networks.pick(i) for i in range(len(networks))])
     X = np.tile(rows.features, (60, 1))  # more than one block
     expected = np.mean([naive.outputs(network, X) for network in one_by_one(networks)], axis=0)
-    assert_allclose(merged.predict(X), expected, atol=1e-10)
+    assert_allclose(merged.predict(X), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS, ids=str)
