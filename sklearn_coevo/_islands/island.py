@@ -78,7 +78,7 @@ class Island:
 
     def is_done(self, plan: Plan) -> bool:
         """Say whether the generations are used up, or more of them are unlikely to help."""
-        stalled = self.generation > 1.3 * self.last_gain + 3
+        stalled = self.generation > 1.3 * self.last_gain + 2
         stalled |= self.best_error < _EXACT
         return self.generation >= plan.n_generations or (plan.stops_early and stalled)
 
