@@ -54,15 +54,14 @@ def run(X, y, X_test, y_test, peer):
     return figures | {"input, MB": X.nbytes / 1e6, "our peak, MB": peak_megabytes(ours, X, y)}
 
 
-def parallel_gain():
-    X, y, *_ = smooth(50_000, 20)
-    one, two = (CoevoRBFRegressor(random_state=0, n_jobs=n_jobs) for n_jobs in (1, 2))
-    cold = timed(two.fit, X, y)
+def parallel_gain(**params):
+    X, y, *_ = smooth(100_000, 20)
+    one, two = (CoevoRBFRegressor(**params, random_state=0, n_jobs=n_jobs) for n_jobs in (1, 2))
+    two.fit(X, y)  # starts the workers
     times = np.median([[timed(model.fit, X, y) for model in (one, two)] for _ in range(3)], axis=0)
     print(
-        f"\nn_jobs=2 on 50,000 rows: {times[0] / times[1]:.2f} times as fast as one core's "
-        f"{times[0]:.1f} s ({times[0] / cold:.2f} in the fit that starts the workers); "
-        f"equal predictions: {np.array_equal(one.predict(X), two.predict(X))}"
+        f"n_jobs=2 with {params or 'the defaults'}: {times[0] / times[1]:.2f} times as fast as one "
+        f"core's {times[0]:.1f} s; same model: {np.array_equal(one.predict(X), two.predict(X))}"
     )
 
 
@@ -78,6 +77,7 @@ def main():
         rows["20,000 x 20, 100 classes"] = run(*many_classes(20_000, 100), "hgb")
     show("Scale", pd.DataFrame(rows).T)
     parallel_gain()
+    parallel_gain(n_generations=20)
 
 
 if __name__ == "__main__":

@@ -99,8 +99,8 @@ class Archipelago:
     ) -> None:
         """Run to the end, or until `watch`, which is given each round to run, returns True.
 
-        Workers wait for each other after each round, so their rounds are long: whole shifts if
-        nobody watches, and up to a twelfth of the run unless the watcher needs `every_generation`.
+        Workers wait for each other after each round, so their rounds are long if nobody watches,
+        and up to a twelfth of the run unless the watcher needs `every_generation`.
         """
         start = time.time()
         deadline = start + (1 - _RESERVE) * (self._deadline - start)
@@ -110,8 +110,11 @@ class Archipelago:
                 break
             if self._n_workers == 1 or every_generation:
                 until += 1
+            elif watch:
+                until = min(until + 1 + min(until, last // 12), last)
             else:
-                until = min(until + 1 + min(until, last // 12), last) if watch else last
+                # Islands that stop early free their workers for the others in the next round.
+                until = min(until + 1 + last // 3, last) if self.plan.stops_early else last
             run_round = partial(self._run_round, until, deadline)
             if (watch or call)(run_round):
                 break
