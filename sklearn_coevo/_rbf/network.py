@@ -81,7 +81,10 @@ class RBFNetwork:
         sizes = np.linalg.norm(self.weights, axis=1)
         for block in self._blocks(len(features)):
             activations = self.activations(features[block])
-            neurons = np.argsort(-activations * sizes, axis=1, kind="stable")[:, :n_top]
+            weakness = -activations * sizes
+            neurons = np.argpartition(weakness, min(n_top, len(sizes)) - 1, axis=1)[:, :n_top]
+            order = np.take_along_axis(weakness, neurons, axis=1).argsort(axis=1)
+            neurons = np.take_along_axis(neurons, order, axis=1)
             top = np.take_along_axis(activations, neurons, axis=1)
             np.put_along_axis(activations, neurons, 0, axis=1)
             yield neurons, top[:, :, None] * self.weights[neurons], activations @ self.weights
