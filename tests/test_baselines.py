@@ -181,3 +181,11 @@ def test_a_failed_fit_leaves_no_model(make):
 def test_a_bad_parameter_is_named(kind, name, value):
     with pytest.raises(ValueError, match=f"{name} must be"):
         kind(**{name: value}).fit(*IRIS)
+
+
+def test_the_ensemble_has_a_neuron_for_each_cell_of_a_table_that_repeats():
+    X = np.tile(np.arange(6.0), 50)[:, None]
+    y = np.array([0, 5, 1, 4, 0, 3])[X[:, 0].astype(int)]
+    model = RBFEnsembleRegressor(random_state=0).fit(X, y)
+    assert len(model.network_.centers) == 6
+    assert model.score(X, y) > 0.99

@@ -110,7 +110,7 @@ class RBFEnsembleRegressor(MultiOutputMixin, RegressorMixin, TabularEstimator):
         # With more threads, the rounding in k-means would differ from run to run.
         with all_or_nothing(self), threadpool_limits(1):
             data = prepare_values(self, Arguments(X, y, sample_weight))
-            n_neurons = min(n_neurons, int(data.groups[-1]) + 1)
+            n_neurons = min(n_neurons, len(np.unique(data.rows.features, axis=0)))
             networks = _place_neurons(data.rows, n_networks, n_neurons, rng)
             batches = list(data.rows.blocks(block_rows(2 * n_networks * n_neurons)))
             self.training_errors_ = _train(networks, batches, n_epochs)
