@@ -139,17 +139,18 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
         std : ndarray of the same shape
             Only with `return_std`.
         """
-        values = self._outputs(X)
         if not return_std:
+            values = self._outputs(X)
             return self._target.shape(values)
-        deviations = np.concatenate([self._deviations(block) for block in self._read(X)])
+        values, deviations = np.hstack([self._with_deviations(block) for block in self._read(X)])
         return self._target.shape(values), self._target.shape(deviations * self._target.deviation)
 
-    def _deviations(self, block: np.ndarray) -> np.ndarray:
+    def _with_deviations(self, block: np.ndarray) -> np.ndarray:
+        """Return the predictions and their standardised deviations, stacked."""
         features, scaling = self._preprocessor.encoding.transform(block), self._preprocessor.scaling
-        return self._spread.predict(
-            self.network_, scaling.transform(features), scaling.overshoot(features)
-        )
+        scaled = scaling.transform(features)
+        deviations = self._spread.predict(self.network_, scaled, scaling.overshoot(features))
+        return np.stack([self._outputs_of(scaled), deviations])
 
     def _prepare(self, given: Arguments) -> Data:
         return prepare_values(self, given)

@@ -47,7 +47,7 @@ class Softmax(Readout):
     def link(self, values: np.ndarray) -> np.ndarray:
         """Turn logits into probabilities."""
         if values.shape[-2] == 1:
-            return 0.5 + 0.5 * np.tanh(0.5 * values)
+            return sigmoid(values)
         odds = np.exp((values - values.max(axis=-2, keepdims=True)).clip(-30, 0))
         odds /= odds.sum(axis=-2, keepdims=True)
         return odds
@@ -95,6 +95,11 @@ class Softmax(Readout):
                 bias += (networks.bias - bias) / n_averaged
         if n_averaged > 0:
             networks.values[:], networks.bias[:] = values, bias
+
+
+def sigmoid(values: np.ndarray) -> np.ndarray:
+    """Return the logistic function, several times as fast as scipy.special.expit does."""
+    return 0.5 + 0.5 * np.tanh(0.5 * values)
 
 
 def _smooth(batch: Batch, lesson: Lesson) -> np.ndarray:

@@ -14,6 +14,7 @@ from .._evolution.populations import Populations, fitness_of
 from .._evolution.sane import breed_sane
 from .._islands.archipelago import one_blas_thread
 from .._learning import READOUTS
+from .._learning.softmax import sigmoid
 from .._rbf.rows import Batch, block_rows
 from ..credit import TopNetworksCredit
 from ._connections import Connections
@@ -140,7 +141,7 @@ class SANEClassifier(LogitClassifier):
         return self
 
     def _outputs_of(self, features: np.ndarray) -> np.ndarray:
-        hidden = _sigmoid(features @ self.hidden_weights_.T + self.hidden_bias_)
+        hidden = sigmoid(features @ self.hidden_weights_.T + self.hidden_bias_)
         return hidden @ self.output_weights_
 
 
@@ -178,12 +179,7 @@ def _evaluate(connections: Connections, batches: list[Batch], genes: np.ndarray)
     errors = np.zeros(len(incoming))
     for batch in batches:
         # A lifted row ends with the features and a 1.
-        hidden = _sigmoid(incoming @ batch.lifted[-connections.n_inputs :])
+        hidden = sigmoid(incoming @ batch.lifted[-connections.n_inputs :])
         probabilities = READOUTS["softmax"].link(outgoing.transpose(0, 2, 1) @ hidden)
         errors += np.square(probabilities - batch.targets).mean(axis=1) @ batch.weights
     return Outcome(fitness_of(errors), np.arange(len(errors)), np.ones(genes.shape[1:]))
-
-
-def _sigmoid(values: np.ndarray) -> np.ndarray:
-    # NumPy's vectorised tanh is several times as fast as scipy.special.expit.
-    return 0.5 + 0.5 * np.tanh(0.5 * values)
