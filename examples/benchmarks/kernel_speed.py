@@ -21,7 +21,7 @@ from sklearn_coevo._rbf.genes import Layout
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 from tests import naive
-from tests.engine import arrays, lesson, one_by_one, random_networks, random_rows
+from tests.builders import arrays, lesson, one_by_one, random_networks, random_rows
 
 N_NETWORKS, N_NEURONS = 20, 18
 SIZES = ((500, 4), (10_000, 20))

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from .._islands.island import Plan
+from .._engine.island import Plan
+from .._inputs.data import Arguments, Data, prepare_classes
+from .._inspection.calibration import fit_sharpness
 from .._learning import READOUTS
 from .._rbf.network import RBFNetwork, rescale
 from .._rbf.rows import Rows
 from ..credit import CreditStrategy
-from .calibration import fit_sharpness
 from .coevo import CoevoEstimator
-from .data import Arguments, Data, prepare_classes
 from .tabular import LogitClassifier
 
 

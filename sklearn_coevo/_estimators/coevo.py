@@ -8,17 +8,17 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._islands.archipelago import Archipelago, one_blas_thread
-from .._islands.folds import make_folds
-from .._islands.island import Island, Plan, Result
-from .._rbf.importance import total_effects
+from .._checks import check_count, check_flag, check_number, check_option
+from .._engine.archipelago import Archipelago, one_blas_thread
+from .._engine.folds import make_folds
+from .._engine.island import Island, Plan, Result
+from .._engine.planning import make_plan
+from .._inputs.data import Arguments, Data
+from .._inspection.importance import total_effects
 from .._rbf.network import RBFNetwork, average
 from .._rbf.rows import Rows
 from ..credit import CreditStrategy
 from .callbacks import Callbacks, CallbackSupportMixin, callbacks_of, with_callbacks
-from .checks import check_count, check_flag, check_number, check_option
-from .data import Arguments, Data
-from .planning import make_plan
 from .progress import watching
 from .tabular import TabularEstimator, all_or_nothing, draw_seed
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .checks import check_option
+from .._checks import check_option
 
 # The paper has no Mackey-Glass table without learning; its text mentions 2000 generations.
 _GENERATIONS = {

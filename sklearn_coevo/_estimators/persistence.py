@@ -3,16 +3,16 @@
 from dataclasses import fields
 from typing import Any
 
+from .._engine.island import Island
 from .._evolution.populations import Populations
 from .._inputs.encoding import Encoding
 from .._inputs.preprocessor import Preprocessor
 from .._inputs.scaling import Scaling
 from .._inputs.table import Columns
-from .._islands.island import Island
+from .._inputs.targets import Classes, Values
+from .._inspection.spread import Spread
 from .._rbf.genes import Layout, Networks
 from .._rbf.network import RBFNetwork
-from .._rbf.spread import Spread
-from .targets import Classes, Values
 
 # The names below, their fields and the estimators' fitted attributes are the format. To change
 # any of them, raise the version and convert older states in `__setstate__`.

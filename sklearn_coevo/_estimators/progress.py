@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from .._islands.archipelago import Archipelago
+from .._engine.archipelago import Archipelago
 from .callbacks import Callbacks
 
 

@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
-from .._islands.island import Plan
+from .._engine.island import Plan
+from .._inputs.data import Arguments, Data, prepare_values
+from .._inputs.targets import Values
+from .._inspection.spread import Spread, learn_spread
 from .._rbf.network import RBFNetwork, rescale
 from .._rbf.rows import Rows
-from .._rbf.spread import Spread, learn_spread
 from .coevo import CoevoEstimator
-from .data import Arguments, Data, prepare_values
-from .targets import Values
 
 _SPREAD_ROWS = 3000
 

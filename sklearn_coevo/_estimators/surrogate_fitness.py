@@ -12,9 +12,9 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
+from .._engine.screen import NetworkScreen, collect_checks
 from .coevo import CoevoEstimator, Explanation
 from .persistence import PlainStateMixin
-from .screen import NetworkScreen, collect_checks
 
 
 def _estimator_has(method: str) -> Callable[["SurrogateFitness"], bool]:

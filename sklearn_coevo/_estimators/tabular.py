@@ -12,8 +12,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
 
 from .._inputs.preprocessor import Preprocessor
+from .._inputs.targets import Classes
 from .persistence import PlainStateMixin
-from .targets import Classes
 
 
 @contextmanager

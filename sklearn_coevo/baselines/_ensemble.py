@@ -10,10 +10,10 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
-from .._estimators.checks import check_count
-from .._estimators.data import Arguments, prepare_values
+from .._checks import check_count
 from .._estimators.tabular import TabularEstimator, all_or_nothing, draw_seed
-from .._estimators.targets import Values
+from .._inputs.data import Arguments, prepare_values
+from .._inputs.targets import Values
 from .._learning.drawn import train_by_irprop
 from .._rbf.genes import Layout, Networks
 from .._rbf.kernels import squared_errors

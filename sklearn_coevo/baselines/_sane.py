@@ -6,13 +6,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._estimators.checks import check_count, check_number
-from .._estimators.data import Arguments, prepare_classes
+from .._checks import check_count, check_number
+from .._engine.archipelago import one_blas_thread
 from .._estimators.tabular import LogitClassifier, all_or_nothing, draw_seed
 from .._evolution.generation import Outcome, run_generation
 from .._evolution.populations import Populations, fitness_of
 from .._evolution.sane import breed_sane
-from .._islands.archipelago import one_blas_thread
+from .._inputs.data import Arguments, prepare_classes
 from .._learning import READOUTS
 from .._learning.softmax import sigmoid
 from .._rbf.rows import Batch, block_rows

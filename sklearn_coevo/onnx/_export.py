@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
-from .._access import coevo_model, require, unwrap
+from .._estimators.access import coevo_model, require, unwrap
 from .._inputs.cells import factorize, holds_plain_numbers
 from .._inputs.containers import as_floats, as_table, iter_columns
 from .._inputs.table import _label

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._access import require
+from .._estimators.access import require
 
 TEXT = np.dtype(object)
 DOUBLE = np.dtype(np.float64)

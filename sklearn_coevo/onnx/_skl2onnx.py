@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
-from .._access import coevo_model
+from .._estimators.access import coevo_model
 from .._estimators.classifier import CoevoRBFClassifier
 from .._estimators.regressor import CoevoRBFRegressor
 from .._estimators.surrogate_fitness import SurrogateFitness

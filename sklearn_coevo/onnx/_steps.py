@@ -8,7 +8,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 
-from .._access import require
+from .._estimators.access import require
 from ._graph import DOUBLE, OPSET, Graph, Tensor
 from ._skl2onnx import copy_graph, inputs_of, tensor_type
 

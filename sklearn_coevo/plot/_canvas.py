@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .._access import require
+from .._estimators.access import require
 
 # Names come from the user's data, where "$" and "_" are not mathematics.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}

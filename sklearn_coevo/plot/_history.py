@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._access import coevo_model, unwrap
+from .._estimators.access import coevo_model, unwrap
 from ._canvas import fitness_scale, legend_above, new_axes, one_axes, whole_ticks
 
 # For each panel, the entries of the history and their labels, in the paper's order of styles.

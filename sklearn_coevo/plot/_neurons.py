@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 
-from .._access import coevo_model, require, unwrap
-from .._estimators.checks import check_count, check_number
+from .._checks import check_count, check_number
+from .._estimators.access import coevo_model, require, unwrap
 from ._canvas import PLAIN, legend_above, one_axes
 from ._features import by_class, choose_features, targets
 from ._outlines import fitting_radius, outlines, shadow_axes, to_user_units

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._access import unwrap
+from .._estimators.access import unwrap
 from .._estimators.surrogate_fitness import SurrogateFitness
 from ._canvas import fitness_scale, legend_above, one_axes, whole_ticks
 

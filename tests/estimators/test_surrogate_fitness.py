@@ -15,8 +15,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from sklearn_coevo import CoevoRBFClassifier, CoevoRBFRegressor, SurrogateFitness, paper_params
-from sklearn_coevo._estimators import probe
-from sklearn_coevo._evaluation import Evaluation
+from sklearn_coevo._engine import probe
+from sklearn_coevo._engine.evaluation import Evaluation
 
 LARGE = make_friedman1(10_000, n_features=5, noise=0.5, random_state=0)
 X, y = (part[:200] for part in LARGE)

@@ -7,7 +7,7 @@ from sklearn_coevo._learning import READOUTS
 from sklearn_coevo._learning.optimisers import Adam, IRpropPlus
 from sklearn_coevo._rbf.genes import Layout
 from tests import naive
-from tests.engine import arrays, lesson, one_by_one, random_networks, random_rows
+from tests.builders import arrays, lesson, one_by_one, random_networks, random_rows
 
 SETTINGS = IRpropPlus.FIRST_STEP, IRpropPlus.STEP_RANGE
 

@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from sklearn_coevo._inspection.importance import total_effects
 from sklearn_coevo._learning.drawn import error_gradient
 from sklearn_coevo._rbf.genes import Layout
-from sklearn_coevo._rbf.importance import total_effects
 from sklearn_coevo._rbf.kernels import EXPONENT_FLOOR, Kernel, predict, squared_errors
 from sklearn_coevo._rbf.network import average
 from sklearn_coevo._rbf.rows import Rows, lift
 from tests import naive
-from tests.engine import arrays, one_by_one, random_networks, random_rows
+from tests.builders import arrays, one_by_one, random_networks, random_rows
 
 LAYOUTS = [Layout(3, n_outputs, tilted) for n_outputs in (1, 2) for tilted in (False, True)]
 every_layout = pytest.mark.parametrize("layout", [*LAYOUTS, Layout(1, 1, True)], ids=str)

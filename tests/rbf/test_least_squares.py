@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from sklearn_coevo._rbf.genes import Layout
 from sklearn_coevo._rbf.least_squares import measure_moments, select_forward
 from tests import naive
-from tests.engine import arrays, one_by_one, random_networks, random_rows
+from tests.builders import arrays, one_by_one, random_networks, random_rows
 
 
 def problem(n_outputs, n_networks, n_neurons, ridge, seed=0):

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .._evaluation import Evaluation
 from .._evolution.generation import Outcome
 from .._evolution.populations import EPSILON, fitness_of
-from .._islands.island import Island, Plan
 from .._rbf.genes import Networks
 from ..surrogate import Screening
+from .evaluation import Evaluation
+from .island import Island, Plan
 from .probe import Probe
 
 # Learning makes true errors noisy. A weak rank correlation is all that can be had, and it takes

@@ -13,7 +13,7 @@ from joblib.externals.loky import get_reusable_executor
 from numpy.testing import assert_array_equal
 from sklearn.model_selection import cross_val_score
 
-from sklearn_coevo._islands import archipelago
+from sklearn_coevo._engine import archipelago
 from tests.hooks import Hooked, failing, sign_in
 from tests.models import assert_same_run, regressor, wave
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sklearn_coevo._islands.folds import MIN_GROUPS, make_folds
+from sklearn_coevo._engine.folds import MIN_GROUPS, make_folds
 from sklearn_coevo._rbf.rows import Rows
 
 

@@ -5,15 +5,15 @@ from functools import partial
 
 import numpy as np
 
-from ._evolution.generation import Outcome
-from ._evolution.guided import Chooser
-from ._evolution.populations import checked_credit, fitness_of
-from ._learning.base import Lesson, Readout
-from ._rbf.genes import Layout, Networks
-from ._rbf.kernels import predict, squared_errors
-from ._rbf.least_squares import measure_moments, select_forward
-from ._rbf.rows import Rows, block_rows
-from .credit import CreditStrategy, TrainedNetworks
+from .._evolution.generation import Outcome
+from .._evolution.guided import Chooser
+from .._evolution.populations import checked_credit, fitness_of
+from .._learning.base import Lesson, Readout
+from .._rbf.genes import Layout, Networks
+from .._rbf.kernels import predict, squared_errors
+from .._rbf.least_squares import measure_moments, select_forward
+from .._rbf.rows import Rows, block_rows
+from ..credit import CreditStrategy, TrainedNetworks
 
 
 @dataclass

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .kernels import activate
-from .network import RBFNetwork
-from .rows import lift
+from .._rbf.kernels import activate
+from .._rbf.network import RBFNetwork
+from .._rbf.rows import lift
 
 
 def total_effects(

@@ -8,7 +8,7 @@ from joblib import parallel_config
 from numpy.testing import assert_array_equal
 from sklearn.model_selection import GridSearchCV
 
-from sklearn_coevo._islands.folds import Fold
+from sklearn_coevo._engine.folds import Fold
 from tests.hooks import Hooked, Recorder, die_once, needs_callbacks, sign_in
 from tests.models import assert_same_run, regressor, wave
 

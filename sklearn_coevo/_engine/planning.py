@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._islands.island import Plan
+from .._checks import check_count, check_flag, check_number, check_option
 from .._rbf.genes import Layout
 from ..credit import (
     CreditStrategy,
@@ -13,7 +13,7 @@ from ..credit import (
     TopNetworksCredit,
     WeightCredit,
 )
-from .checks import check_count, check_flag, check_number, check_option
+from .island import Plan
 
 MEMORY_LIMIT = 8 * 2**30
 

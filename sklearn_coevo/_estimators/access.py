@@ -6,8 +6,8 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from ._estimators.coevo import CoevoEstimator
-from ._estimators.surrogate_fitness import SurrogateFitness
+from .coevo import CoevoEstimator
+from .surrogate_fitness import SurrogateFitness
 
 
 def require(module: str, extra: str) -> Any:

@@ -8,11 +8,11 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
-from .._inputs.preprocessor import Preprocessor, learn_preprocessor
-from .._inputs.repeats import temper_heaviest, unfold_cells
-from .._inputs.rows import DistinctRows, check_weights, distinct_rows
-from .._inputs.table import Columns, learn_columns
 from .._rbf.rows import Rows
+from .preprocessor import Preprocessor, learn_preprocessor
+from .repeats import temper_heaviest, unfold_cells
+from .rows import DistinctRows, check_weights, distinct_rows
+from .table import Columns, learn_columns
 from .targets import Classes, Values, read_labels, read_values, weigh_classes
 
 Target = TypeVar("Target", Classes, Values)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.stats import norm
 
-from .network import RBFNetwork
+from .._rbf.network import RBFNetwork
 
 _COVERAGE = 0.9
 _N_ANCHORS = 32

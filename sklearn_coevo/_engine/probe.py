@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._evaluation import Evaluation
 from .._learning.drawn import Drawn
 from .._learning.softmax import Softmax
 from .._rbf.genes import Networks, draw_weights
 from .._rbf.kernels import squared_errors
 from .._rbf.rows import Rows, block_rows
+from .evaluation import Evaluation
 
 _TRAINING_ROWS = 400
 _VALIDATION_ROWS = 1500

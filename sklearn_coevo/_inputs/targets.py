@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from .._inputs.scaling import mean_and_deviation
-from .checks import check_number, check_option
+from .._checks import check_number, check_option
+from .scaling import mean_and_deviation
 
 
 def _require(y: Any, name: str) -> None:

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from .._evaluation import Evaluation, ResidualGuide
 from .._evolution.gaussians import Gaussians
 from .._evolution.generation import Outcome, run_generation
 from .._evolution.guided import breed_guided
@@ -19,6 +18,7 @@ from .._rbf.genes import Layout, Networks
 from .._rbf.kernels import predict
 from .._rbf.rows import Rows, block_rows
 from ..credit import CreditStrategy
+from .evaluation import Evaluation, ResidualGuide
 from .folds import Fold
 
 # The guess at the standardised target's noise, until a first network has been validated.

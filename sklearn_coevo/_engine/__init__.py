@@ -1,0 +1,1 @@
+"""Evaluation, islands and the plan that they follow."""

@@ -1,0 +1,1 @@
+"""What is learned about a finished network: calibration, intervals and explanations."""

@@ -1,1 +1,0 @@
-"""Independent co-evolutions, each with its own validation rows."""
