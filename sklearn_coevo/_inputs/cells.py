@@ -1,121 +1,59 @@
-"""The cells of one column -> numbers, or codes of categories."""
+"""What one cell holds, and what a text plainly means."""
 
-import datetime
+import re
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from .containers import Cells
-from .text_numbers import read_numbers
-
-Level = str | int | float | bool
-UNKNOWN = -1  # the code of a rare or unseen category
-
 # Readers of CSV files differ in which of these they turn into gaps; a model must not.
-_GAP_TEXTS = frozenset(
-    ["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None"]
+GAP_TEXTS = frozenset(
+    ["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "None"]
 )
-_PLAIN_NUMBERS = frozenset([float, int, bool, type(None), np.float64, np.float32, np.int64])
-_TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
+# Among numbers and dates these words, in any case, are gaps too; elsewhere they can be levels.
+_GAP_WORDS = ["-", "--", ".", "\N{EN DASH}", "\N{EM DASH}", "n.a.", "missing", "unknown"]
+_WORDS = dict.fromkeys([*map(str.lower, GAP_TEXTS), *_GAP_WORDS]) | {"true": True, "false": False}
+_NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)", re.I | re.A)
+_DATE = re.compile(r"\d{4}([-/]\d\d[-/]\d\d|-W\d\d(-\d)?)([T ].+)?|\d{8}T.+")
+_MONTH_OR_QUARTER = re.compile(r"([12]\d{3})(?:-(\d\d)|-?Q([1-4]))")
+_TIME = re.compile(r"(\d?\d)(:\d\d.*)")
+_DURATION = re.compile(
+    r"(-?)P(?=.*\d)(?:#W)?(?:#D)?(?:T(?:#H)?(?:#M)?(?:#S)?)?".replace("#", r"(\d+\.?\d*)")
+)
 
 
-def holds_plain_numbers(cells: Cells) -> bool:
-    """Tell whether the cells can be assigned to a float array as they are."""
-    return isinstance(cells, np.ndarray) or _PLAIN_NUMBERS.issuperset(map(type, cells))
+def is_gap(cell: Any) -> bool:
+    """Tell whether the cell is None, NaN, NaT or the NA of pandas."""
+    if isinstance(cell, float | np.generic | Decimal):
+        return bool(cell != cell)
+    return cell is None or type(cell).__name__ in ("NAType", "NaTType")
 
 
-def factorize(cells: Cells, label: str) -> tuple[list[Level | None], np.ndarray]:
-    """Return the column's values as built-in types (None for a gap), and each cell's place."""
-    if isinstance(cells, np.ndarray):
-        distinct, places = np.unique(cells, return_inverse=True)
-        return [_clean(cell, label) for cell in distinct.tolist()], places
-    try:
-        place_of = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
-    except TypeError:
-        for cell in cells:
-            _clean(cell, label)  # names the cell that cannot be hashed
-        raise
-    places = np.fromiter(map(place_of.__getitem__, cells), np.intp, len(cells))
-    return [_clean(cell, label) for cell in place_of], places
-
-
-def to_numbers(values: list[Level | None], label: str, decimal: str = "") -> tuple[np.ndarray, str]:
-    """Return the values as floats, and the decimal mark of those that were text."""
-    texts = [value for value in values if isinstance(value, str)]
-    numbers, decimal = read_numbers(texts, label, decimal)
-    parsed = iter(numbers)
-    return np.array([next(parsed) if isinstance(v, str) else v for v in values], float), decimal
-
-
-def to_levels(values: list[Level | None]) -> list[Level]:
-    """Return the distinct categories, sorted; as text if any of them is text."""
-    levels = {value for value in values if value is not None}
-    if any(isinstance(level, str) for level in levels):
-        return sorted({str(level) for level in levels})
-    return sorted(levels)
-
-
-def to_codes(values: list[Level | None], levels: list[Level]) -> np.ndarray:
-    """Return each value's place in ``levels``: UNKNOWN if it has none, NaN for a gap."""
-    code_of: dict[Level | None, float] = dict(zip(levels, range(len(levels)), strict=True))
-    code_of[None] = np.nan
-    codes = [code_of.get(value, UNKNOWN) for value in values]
-    if levels and UNKNOWN in codes:
-        # The same category can arrive as 7, "7", "7.0" or "007", depending on its neighbours
-        # in a file. Two different texts, though, are two categories.
-        by_meaning = {_meaning(level): code for code, level in enumerate(levels)}
-        are_texts = isinstance(levels[0], str)
-        for place, value in enumerate(values):
-            if codes[place] == UNKNOWN and not (are_texts and isinstance(value, str)):
-                codes[place] = by_meaning.get(_meaning(value), UNKNOWN)
-    return np.array(codes, dtype=float)
-
-
-def infinity_error(label: str) -> ValueError:
-    """Return the error for a column that holds infinity."""
-    return ValueError(f"{label} contains infinity. Replace it with NaN or a finite number.")
-
-
-def _meaning(value: Any) -> Any:
-    """Return what stays of a category when it is stored in another dtype."""
-    if isinstance(value, str):
-        if value.lower() in ("true", "false"):
-            return value.lower() == "true"
-        try:
-            value = int(value) if value.isdigit() else float(value)
-        except ValueError:
-            return value
-    return float(np.float32(value)) if isinstance(value, float) and value % 1 > 0 else value
-
-
-def _clean(cell: Any, label: str) -> Level | None:
-    if isinstance(cell, bytes):
-        cell = cell.decode(errors="backslashreplace")
-    if isinstance(cell, str):
-        text = cell.strip()
-        return None if text in _GAP_TEXTS else text
-    if cell is None or type(cell).__name__ in ("NAType", "NaTType"):
+def plain(cell: Any, label: str) -> Any:
+    """Return the cell as None, text, a number, a datetime, a time or a timedelta."""
+    if isinstance(cell, str | bytes):
+        return (
+            str.__str__(cell) if isinstance(cell, str) else cell.decode(errors="backslashreplace")
+        )
+    if is_gap(cell):
         return None
+    if isinstance(cell, datetime | time | timedelta):
+        return cell
+    if isinstance(cell, date) or type(cell).__name__ == "Period":
+        return getattr(cell, "start_time", None) or datetime.combine(cell, time())
+    if isinstance(cell, np.datetime64 | np.timedelta64):
+        return cell.astype(f"{cell.dtype.kind}8[us]").item()
+    if isinstance(cell, int | np.integer | np.bool_):
+        return bool(cell) if isinstance(cell, bool | np.bool_) else int(cell)
+    if isinstance(cell, Real | Decimal):
+        if abs(number := float(cell)) == np.inf:
+            raise infinity_error(label)
+        return int(number) if number.is_integer() else number
     if type(cell).__name__ == "Interval":  # the categories that pandas.cut makes
         return str(cell)
-    if isinstance(cell, _TIMES) or type(cell).__name__ == "Period":
-        if cell != cell:
-            return None
-        raise TypeError(
-            f"{label} holds dates or times, such as {cell!r}. Convert them to numbers (days since "
-            "a start, the month, the hour), or drop the column."
-        )
-    if isinstance(cell, bool | np.bool_):
-        return bool(cell)
-    if isinstance(cell, int | np.integer):
-        return int(cell)
-    if isinstance(cell, Real | Decimal):
-        number = float(cell)
-        if abs(number) == np.inf:
-            raise infinity_error(label)
-        return None if number != number else int(number) if number.is_integer() else number
     if isinstance(cell, complex | np.complexfloating):
         raise ValueError(
             f"Complex data not supported: {label} holds {cell!r}. Pass the real and imaginary "
@@ -123,5 +61,30 @@ def _clean(cell: Any, label: str) -> Level | None:
         )
     raise TypeError(
         f"{label} holds a {type(cell).__name__}, {cell!r:.60}, but each cell of the X argument "
-        "must be a string or a real number. Expand the column into plain columns, or drop it."
+        "must be a string, a real number or a date. Expand it into plain columns, or drop it."
     )
+
+
+def parse(value: Any) -> Any:
+    """Return the gap, number, or ISO date, time or duration that a text spells; else the value."""
+    if not isinstance(value, str):
+        return value
+    text = value.strip()
+    if _NUMBER.fullmatch(text):
+        return float(text)
+    with suppress(ValueError, OverflowError):
+        if _DATE.fullmatch(text):
+            return datetime.fromisoformat(text.replace("/", "-"))
+        if match := _MONTH_OR_QUARTER.fullmatch(text):
+            return datetime(int(match[1]), int(match[2] or 3 * int(match[3]) - 2), 1)
+        if match := _TIME.fullmatch(text):
+            return time.fromisoformat(match[1].zfill(2) + match[2])
+        if match := _DURATION.fullmatch(text):
+            weeks, days, hours, minutes, seconds = map(float, match.groups("0")[1:])
+            return timedelta(days, seconds, 0, 0, minutes, hours, weeks) * (-1 if match[1] else 1)
+    return _WORDS.get(text.lower(), text)
+
+
+def infinity_error(label: str) -> ValueError:
+    """Return the error for a column that holds infinity."""
+    return ValueError(f"{label} contains infinity. Replace it with NaN or a finite number.")

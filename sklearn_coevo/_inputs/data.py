@@ -1,19 +1,24 @@
 """Turns the arguments of `fit` into training rows."""
 
 import hashlib
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import validate_data
 
 from .._rbf.rows import Rows
-from .preprocessor import Preprocessor, learn_preprocessor
-from .repeats import temper_heaviest, unfold_cells
+from .columns import Category
+from .features import FeatureLearner, Features
+from .labels import read_labels
+from .numbers import numbers_of, robust_map
+from .preprocessor import Preprocessor
+from .repeats import chance_copies, near_copies, tempered
 from .rows import DistinctRows, check_weights, distinct_rows
-from .table import Columns, learn_columns
-from .targets import Classes, Values, read_labels, read_values, weigh_classes
+from .splits import read_groups, read_splits
+from .table import Columns, learn_columns, note_features
+from .targets import Classes, Scale, Values, read_values, weigh_classes
 
 Target = TypeVar("Target", Classes, Values)
 
@@ -27,6 +32,8 @@ class Arguments:
     sample_weight: Any = None
     X_val: Any = None
     y_val: Any = None
+    groups: Any = None
+    cv: Any = None
     categorical_features: Any = "from_dtype"
     robust: bool = False
 
@@ -35,87 +42,190 @@ class Arguments:
 class Data(Generic[Target]):
     """The distinct rows in a canonical order, preprocessed."""
 
-    preprocessor: Preprocessor
+    features: Features
     target: Target
     rows: Rows
-    groups: np.ndarray  # ascending numbers, shared by rows that must be held out together
+    units: np.ndarray  # numbers from 0, shared by rows that must be held out together
+    is_grouped: bool  # the units are the user's groups
+    splits: list[tuple[np.ndarray, np.ndarray]] | None  # the user's own
     validation: Rows | None
     fingerprint: str
+
+    @property
+    def preprocessor(self) -> Preprocessor:
+        """Return how new rows get their features."""
+        return self.features.preprocessor
 
 
 def prepare_classes(estimator: BaseEstimator, given: Arguments, class_weight: Any) -> Data[Classes]:
     """Prepare a classifier's data, and note the features' names and number on it."""
-    labels, numbers = np.unique(read_labels(given.y), return_inverse=True)
-    classes = Classes(labels)
-    plain_weights = check_weights(given.sample_weight, len(numbers))
-    weights = weigh_classes(classes, numbers, plain_weights, class_weight)
-    y = numbers[:, None].astype(float)
-    columns, matrix, distinct = _read(estimator, given, y, weights)
-    if class_weight is None:  # a lone row of a rare class is meant to be heavy
-        distinct = temper_heaviest(distinct)
-    data = _assemble(estimator, given, columns, matrix, distinct, y, classes, weights)
+    labels, numbers = np.unique(read_labels(given.y, "y"), return_inverse=True)
+    classes = Classes.learn(labels, len(numbers))
+    weights = check_weights(given.sample_weight, len(numbers))
+    factors = weigh_classes(classes, numbers, weights, class_weight)
+    weights *= factors[numbers] > 0
+    data = _prepare(estimator, given, numbers[:, None].astype(float), weights, classes, factors)
     if data.validation is not None:
         # Validation rows count as much as training rows of their class do.
-        before, after = (np.bincount(numbers, w, len(labels)) for w in (plain_weights, weights))
-        factors = after / after.max() / np.where(before > 0, before / before.max(), np.inf)
         data.validation.weights[:] = factors[data.validation.targets] + 1e-30
     return data
 
 
-def prepare_values(estimator: BaseEstimator, given: Arguments) -> Data[Values]:
+def prepare_values(estimator: BaseEstimator, given: Arguments, scale: Scale) -> Data[Values]:
     """Prepare a regressor's data, and note the features' names and number on it."""
     values = read_values(given.y)
     y = values.reshape(len(values), -1)
-    weights = check_weights(given.sample_weight, len(y))
-    columns, matrix, distinct = _read(estimator, given, y, weights)
-    distinct = temper_heaviest(distinct)
-    target = Values.learn(y[distinct.indices], distinct.weights, is_flat=values.ndim == 1)
-    return _assemble(estimator, given, columns, matrix, distinct, y, target, weights)
+    unscaled = Values(np.zeros(y.shape[1]), np.ones(y.shape[1]), values.ndim == 1, np.empty((2, 0)))
+    return _prepare(
+        estimator, given, y, check_weights(given.sample_weight, len(y)), unscaled, scale
+    )
 
 
-def _read(
-    estimator: BaseEstimator, given: Arguments, y: np.ndarray, weights: np.ndarray
-) -> tuple[Columns, np.ndarray, DistinctRows]:
-    if (given.X_val is None) != (given.y_val is None):
-        raise ValueError("X_val and y_val must be given together.")
-    columns, matrix = learn_columns(given.X, y, weights, given.categorical_features)
-    validate_data(estimator, given.X, skip_check_array=True)
-    return columns, matrix, distinct_rows(matrix, y, weights)
-
-
-def _assemble(
+def _prepare(
     estimator: BaseEstimator,
     given: Arguments,
-    columns: Columns,
-    matrix: np.ndarray,
-    distinct: DistinctRows,
     y: np.ndarray,
-    target: Target,
-    given_weights: np.ndarray,
-) -> Data[Target]:
-    preprocessor = learn_preprocessor(columns, matrix, distinct, given.robust)
-    distinct = unfold_cells(distinct, int(np.count_nonzero(given_weights)))
-    labels = target.labels.tolist() if isinstance(target, Classes) else None
-    digest = hashlib.sha256(repr((columns.levels, labels)).encode())
+    weights: np.ndarray,
+    target: Any,
+    how: Any,
+) -> Data:
+    """Do the work for either task. `how` holds the classes' factors, or scales the values."""
+    if given.X_val is not None and given.cv is not None:
+        raise ValueError("X_val and cv both choose the validation rows: give only one of them.")
+    if (given.X_val is None) != (given.y_val is None):
+        raise ValueError("X_val and y_val must be given together.")
+    columns, matrix = learn_columns(given.X, weights, given.categorical_features)
+    note_features(estimator, columns)
+    groups = read_groups(given.groups, len(y))
+    sides = read_splits(
+        given.cv, given.X, given.y, given.groups, groups, isinstance(target, Classes)
+    )
+    apart = np.column_stack([y, *([] if groups is None else [groups]), *sides])
+    seen = columns
+    columns, matrix, rows, is_free = _observe(columns, matrix, y, apart, weights)
+    index, classifies = rows.indices, isinstance(target, Classes)
 
-    def to_rows(matrix: np.ndarray, y: np.ndarray, index: np.ndarray, weights: np.ndarray) -> Rows:
-        for block in preprocessor.blocks(len(index)):
+    learner = FeatureLearner(columns, matrix, index, rows.weights, given.robust)
+    classes = y[index, 0].astype(np.intp) if classifies else np.zeros_like(index)
+    tamed = np.empty((len(index), 0), np.float32) if classifies else _tame(y[index])
+    keys = _keys(columns, matrix, index) + classes + is_free * (1 + np.arange(len(index)) << 32)
+    observations = near_copies(np.hstack([learner.features(), tamed]), keys)
+    weights = tempered(rows.weights, observations, rows.inputs, classes)
+    if classifies:
+        weights = weights * how[classes] / (weights @ how[classes])
+    else:
+        target = target.scaled(y[index], weights, how)
+    evidence = 1 / np.square(np.bincount(observations, weights)).sum()
+    units = observations if groups is None else np.unique(groups[index], return_inverse=True)[1]
+    shares = 1 / np.bincount(observations)[observations]
+    features = learner.finish(shares, classes if classifies else tamed, weights * evidence, units)
+    _warn_of_unused(seen, features.preprocessor.columns)
+
+    labels = target.labels.tolist() if classifies else None
+    digest = hashlib.sha256(repr((columns.kinds, labels)).encode())
+
+    def to_rows(matrix: np.ndarray, y: np.ndarray, index: np.ndarray, *rest: np.ndarray) -> Rows:
+        table, weights = rest
+        for block in features.preprocessor.blocks(len(index)):
             digest.update(np.column_stack([matrix[index[block]], y[index[block]]]).tobytes())
         digest.update(weights.tobytes())
-        features = preprocessor.training_features(matrix, index)
-        return Rows(
-            features, target.code(y[index]), weights, target.n_outputs, np.arange(len(index))
-        )
+        coded, everything = target.code(y[index]), np.arange(len(index))
+        return Rows(table, coded, weights, target.n_outputs, everything, features.n_straight)
 
-    rows = to_rows(matrix, y, distinct.indices, distinct.weights)
+    digest.update(apart[index].tobytes())
+    training = replace(
+        to_rows(matrix, y, index, features.table, weights), evidence=evidence / len(index)
+    )
     validation = None
     if given.X_val is not None:
         try:
-            X_val = columns.read(given.X_val, estimator)
+            X_val = features.preprocessor.columns.read(given.X_val, estimator)
         except (TypeError, ValueError) as error:
             raise ValueError(f"X_val cannot be read as X was. {error}") from error
         y_val = target.numbers(given.y_val, "y_val")
         if len(X_val) != len(y_val):
             raise ValueError(f"X_val has {len(X_val)} rows, but y_val has {len(y_val)}.")
-        validation = to_rows(X_val, y_val, np.arange(len(y_val)), np.ones(len(y_val)))
-    return Data(preprocessor, target, rows, distinct.groups, validation, digest.hexdigest())
+        everything = np.arange(len(y_val))
+        table = features.preprocessor.training_features(X_val, everything)
+        validation = to_rows(X_val, y_val, everything, table, np.ones(len(y_val)))
+    splits = [_split(side[index], observations) for side in sides] or None
+    return Data(
+        features,
+        target,
+        training,
+        units,
+        groups is not None,
+        splits,
+        validation,
+        digest.hexdigest(),
+    )
+
+
+def _observe(
+    columns: Columns, matrix: np.ndarray, y: np.ndarray, apart: np.ndarray, weights: np.ndarray
+) -> tuple[Columns, np.ndarray, DistinctRows, np.ndarray]:
+    """Merge copies, part those that chance explains, and drop categories in which no level repeats.
+
+    Also mark the rows that are independent of their like.
+    """
+    rows, kinds = distinct_rows(matrix, apart, weights), list(columns.kinds)
+    is_category = np.array([isinstance(kind, Category) for kind in kinds])
+    explained, had = chance_copies(matrix, y, rows, is_category)
+    index = rows.indices.repeat(1 + had)
+    for j in np.flatnonzero(is_category):
+        codes = matrix[index, j]
+        if (
+            kinds[j] != Category([])
+            and np.bincount(codes[codes >= 0].astype(np.intp), minlength=1).max() < 2
+        ):
+            kinds[j], matrix[:, j] = Category([]), np.nan
+    if kinds != columns.kinds:
+        return _observe(replace(columns, kinds=kinds), matrix, y, apart, weights)
+    rest = (rows.weights / (1 + had), rows.inputs, rows.copies, explained > 0)
+    *parts, is_free = (part.repeat(1 + had) for part in rest)
+    return columns, matrix, DistinctRows(index, *parts), is_free
+
+
+def _tame(y: np.ndarray) -> np.ndarray:
+    """Return the targets that vary, mapped as the neurons' inputs are."""
+    varying = np.flatnonzero(y.min(axis=0) < y.max(axis=0))
+    maps = [robust_map(*np.unique(y[:, k], return_counts=True)) for k in varying]
+    tamed = numbers_of(maps, varying, 0).transform(y).T if maps else np.zeros((len(y), 1))
+    return tamed.astype(np.float32)
+
+
+def _keys(columns: Columns, matrix: np.ndarray, index: np.ndarray) -> np.ndarray:
+    """Return a hash of each row's categories."""
+    keys, rng = np.zeros(len(index), dtype=np.int64), np.random.default_rng(0)
+    for j, kind in enumerate(columns.kinds):
+        if isinstance(kind, Category) and kind.levels:
+            keys += np.fmax(matrix[index, j], -2).astype(np.int64) * rng.integers(2**62)
+    return keys
+
+
+def _split(side: np.ndarray, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return a split's training rows, and those of its test rows that are no copies of them."""
+    training = np.flatnonzero(side < 0)
+    test = np.flatnonzero((side > 0) & ~np.isin(observations, observations[training]))
+    if not len(training) or not len(test):
+        raise ValueError(
+            "A split of cv leaves no rows to train on, or none to validate on. A test row does not "
+            "count if its weight is zero, or if its group or a copy of it is among the training "
+            "rows. With groups, use a splitter that keeps them whole, such as GroupKFold."
+        )
+    return training, test
+
+
+def _warn_of_unused(seen: Columns, kept: Columns) -> None:
+    unused = [
+        seen.names[j] if seen.names else j
+        for j, (before, after) in enumerate(zip(seen.kinds, kept.kinds, strict=True))
+        if isinstance(before, Category) and len(before.levels) > 1 and after == Category([])
+    ]
+    if unused:
+        warnings.warn(
+            f"The columns {unused} of X are not used: their values hardly repeat, or say nothing "
+            "about the target. Drop them, or turn free text into features first.",
+            UserWarning,
+            stacklevel=2,
+        )

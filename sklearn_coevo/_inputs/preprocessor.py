@@ -2,58 +2,81 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from sklearn.metrics import pairwise_distances_argmin
 
-from .encoding import Encoding, learn_encoding
-from .rows import BLOCK_CELLS, DistinctRows
-from .scaling import Scaling, learn_scaling
+from .encoders import Encoder, Levels, Numbers
+from .rows import BLOCK_CELLS
 from .table import Columns
-
-_SCALING_ROWS = 20_000
-_SCALING_CELLS = 2**23
 
 
 @dataclass(frozen=True, eq=False)
 class Preprocessor:
-    """Reads columns, encodes them as features and scales these."""
+    """Reads columns and encodes them. The first encoder has the numbers that neurons see."""
 
     columns: Columns
-    encoding: Encoding
-    scaling: Scaling
+    encoders: list[Encoder]
+    # One entry for each column:
+    original: np.ndarray  # the first column that equals it, and alone has features
+    typical: np.ndarray  # a median, or the code of the commonest level
+    had_gaps: np.ndarray
+
+    @property
+    def numbers(self) -> Numbers:
+        """Return the encoder of the numbers that neurons see."""
+        assert isinstance(self.encoders[0], Numbers)
+        return self.encoders[0]
+
+    @cached_property
+    def source(self) -> np.ndarray:
+        """Return each feature's column."""
+        places = np.concatenate([encoder.places for encoder in self.encoders])
+        return np.concatenate([encoder.source for encoder in self.encoders])[places.argsort()]
 
     def blocks(self, n_rows: int) -> Iterator[slice]:
         """Cut rows into blocks whose features take little memory."""
-        size = max(64, BLOCK_CELLS // (4 * max(self.encoding.n_features, len(self.columns.levels))))
+        size = max(64, BLOCK_CELLS // (2 * max(len(self.source), len(self.typical))))
         return (slice(start, start + size) for start in range(0, n_rows, size))
 
     def transform(self, block: np.ndarray) -> np.ndarray:
         """Return the float64 features of rows that `columns` has read."""
-        return self.scaling.transform(self.encoding.transform(block))
+        features = np.empty((len(self.source), len(block)))
+        for encoder in self.encoders:
+            features[encoder.places] = encoder.transform(block)
+        return features.T
+
+    def derivatives(self, block: np.ndarray) -> np.ndarray:
+        """Return the derivative of each feature in its column."""
+        slopes = np.empty((len(self.source), len(block)))
+        for encoder in self.encoders:
+            slopes[encoder.places] = encoder.derivatives(block)
+        return slopes.T
 
     def training_features(self, matrix: np.ndarray, indices: np.ndarray) -> np.ndarray:
         """Return the float32 features of ``matrix[indices]``."""
-        features = np.empty((len(indices), self.encoding.n_features), dtype=np.float32)
+        features = np.empty((len(indices), len(self.source)), dtype=np.float32)
         for block in self.blocks(len(indices)):
             features[block] = self.transform(matrix[indices[block]])
         return features
 
+    def unknown(self, block: np.ndarray) -> np.ndarray:
+        """Mark the cells that hold a new level, or a gap where training had none."""
+        marks = np.isnan(block) & ~self.had_gaps
+        for encoder in self.encoders:
+            if isinstance(encoder, Levels):
+                marks[:, encoder.source[0]] |= block[:, encoder.source[0]] < 0
+        return marks
+
     def inverse_transform(self, points: np.ndarray) -> np.ndarray:
-        """Return points of feature space in the user's columns and units."""
-        features = self.scaling.inverse_transform(points)
-        return self.columns.restore(self.encoding.inverse_transform(features))
-
-
-def learn_preprocessor(
-    columns: Columns, matrix: np.ndarray, rows: DistinctRows, robust: bool
-) -> Preprocessor:
-    """Learn the encoding from all distinct rows, and the scaling from enough of them."""
-    indices, weights = rows.indices, rows.weights
-    encoding = learn_encoding(matrix, indices, weights, columns.levels)
-    size = min(_SCALING_ROWS, max(1000, _SCALING_CELLS // max(1, encoding.n_features)))
-    if len(indices) > size:
-        # The rows are in canonical order, so a fixed seed gives one sample for any input order.
-        sample = np.random.default_rng(0).choice(len(indices), size, replace=False)
-        indices, weights = indices[sample], weights[sample]
-    features = encoding.transform(matrix[indices])
-    return Preprocessor(columns, encoding, learn_scaling(features.T, weights, robust))
+        """Return points of feature space as rows that were read: numbers and the nearest levels."""
+        matrix, numbers = np.tile(self.typical, (len(points), 1)), self.numbers
+        matrix[:, numbers.source] = numbers.decode(points.T[numbers.places]).T
+        for encoder in self.encoders:
+            if isinstance(encoder, Levels):
+                j, n_levels = encoder.source[0], encoder.table.shape[1] - 2
+                known = encoder.table.T[: n_levels + self.had_gaps[j]]
+                codes = pairwise_distances_argmin(points[:, encoder.places], known)
+                matrix[:, j] = np.where(codes < n_levels, codes, np.nan)
+        return matrix[:, self.original]

@@ -1,45 +1,96 @@
-"""Tables whose inputs repeat, where distinct rows are a poor measure of the evidence."""
+"""Which rows are independent observations, and which only repeat one.
+
+One principle decides: rows that coincide are independent as far as chance would make them so.
+"""
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from .rows import DistinctRows
 
-_FEW_INPUTS = 64
-_MANY_REPEATS = 8
-_STAND_IN_ROWS = 1000
+_MOST_ODDS = 100  # even a full table of counts is not taken for more observations of each row
+_MOST_ROWS = 100_000
+_CHANCE_NEIGHBOURS = 0.03  # that a row would have within the radius of its near-copies
+_WIDEST_RADIUS = 0.15  # of the distance within which an eighth of the rows lie
+_N_GRIDS, _GRID_AXES = 6, 12
 
 
-def unfold_cells(rows: DistinctRows, n_given: int) -> DistinctRows:
-    """If the table has many observations of each input, make it look so to the training.
+def chance_copies(
+    matrix: np.ndarray, y: np.ndarray, rows: DistinctRows, is_category: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return how many copies of each row chance explains, and how many of those it has.
 
-    New rows will fall on the same inputs, and a held-out input would only measure how well an
-    unseen one can be guessed. So all rows form one group, from which none can be held out, and
-    they are copied until sizes and penalties suit a table of this much evidence.
+    Chance explains copies in a table of counts over few inputs, and none among real numbers.
     """
-    sizes = np.bincount(rows.groups)
-    is_few = len(sizes) <= _FEW_INPUTS
-    # Mere copies of rows agree on their targets; further observations mostly do not.
-    disagree = rows.weights[sizes[rows.groups] > 1].sum() > 0.5
-    # Counts may have come as weights.
-    n_observed = max(n_given, 1 / rows.weights.min()) if is_few and disagree else n_given
-    if n_observed < _MANY_REPEATS * len(sizes) or not (is_few or disagree):
-        return rows
-    n_copies = max(1, _STAND_IN_ROWS // len(rows.indices))
-    indices = rows.indices.repeat(n_copies)
-    return DistinctRows(indices, rows.weights.repeat(n_copies) / n_copies, np.zeros_like(indices))
+    targets = np.unique(y[rows.indices] @ np.sqrt(2 + np.arange(y.shape[1])), return_inverse=True)[
+        1
+    ]
+    changes = np.append(False, (np.diff(rows.inputs) == 0) & (np.diff(targets) != 0))
+    # A new row meets a known input if inputs come back with other targets, or fill their grid.
+    coming_back = (np.bincount(rows.inputs, changes) > 0)[rows.inputs].mean()
+    inputs = rows.indices[np.flatnonzero(np.diff(rows.inputs, prepend=-1))]
+    chances, n_levels = np.ones(len(inputs)), 0
+    for j in range(matrix.shape[1]):
+        if chances.sum() < 1e-3:
+            break
+        _, places, counts = np.unique(matrix[inputs, j], return_inverse=True, return_counts=True)
+        chances *= counts[places] / len(inputs)
+        n_levels = max(n_levels, len(counts) * is_category[j])
+    known = min(max(coming_back, chances.sum()), 1)
+    odds = known / (1 - known + 1 / _MOST_ODDS + len(targets) / _MOST_ROWS)
+    # It has the known target too if targets are few, or if a category looks it up.
+    same = max(np.square(np.bincount(targets) / len(targets)).sum(), (n_levels / len(targets)) ** 4)
+    expected = odds * rows.weights * len(targets)
+    explained, had = (
+        np.floor(same * n + 1e-9) for n in (expected, np.minimum(expected, rows.copies - 1))
+    )
+    return explained, had.astype(np.intp)
 
 
-def temper_heaviest(rows: DistinctRows) -> DistinctRows:
-    """Keep one or two inputs, such as a much-repeated row of zeros, from outweighing all others.
+def near_copies(points: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """Return numbers that rows of one key share if they are closer than chance allows."""
+    rng, (n_rows, n_axes) = np.random.default_rng(0), points.shape
+    radius = _chance_radius(points, rng)
+    leaders, rest = np.arange(n_rows), np.arange(n_rows)
+    for _ in range(_N_GRIDS):
+        # Close rows mostly share a cell of a random grid, which finds them in linear time.
+        axes = (rng.normal(size=(n_axes, _GRID_AXES)) / (6 * radius)).astype(np.float32)
+        cells = np.floor((points @ axes)[rest] + rng.random(_GRID_AXES, dtype=np.float32))
+        hashes = cells.astype(np.int64) @ rng.integers(2**62, size=_GRID_AXES) + keys[rest]
+        _, first, places = np.unique(hashes, return_index=True, return_inverse=True)
+        followers = np.flatnonzero(first[places] != np.arange(len(rest)))
+        own, lead = rest[followers], rest[first[places[followers]]]
+        close = np.linalg.norm(points[own] - points[lead], axis=1) <= radius
+        leaders[own[close]] = lead[close]
+        leaders, rest = leaders[leaders], np.delete(rest, followers[close])
+        if close.sum() <= len(rest) / 1000:
+            break
+    return np.searchsorted(rest, leaders)
 
-    They would set every scale and penalty. The best prediction at an input does not depend on
-    its total weight, and what they keep is enough to fit them closely.
+
+def _chance_radius(points: np.ndarray, rng: np.random.Generator) -> float:
+    """Extrapolate from distances too long for copies to matter, by the rows' own dimension."""
+    size = int(np.clip(2**20 // max(1, points.shape[1]), 64, 1024))
+    sample = points[rng.permutation(len(points))[:size]]
+    near, far = np.median(np.quantile(cdist(sample[:48], sample), [1 / 8, 1 / 4], axis=1), axis=1)
+    inverse_dimension = min(np.log2((far + 1e-9) / (near + 1e-9)), 1)
+    shrinking = (8 * _CHANCE_NEIGHBOURS / len(points)) ** inverse_dimension
+    return float(near * min(shrinking, _WIDEST_RADIUS) + 1e-5)
+
+
+def tempered(
+    weights: np.ndarray, observations: np.ndarray, inputs: np.ndarray, classes: np.ndarray
+) -> np.ndarray:
+    """Return weights in which no observation outweighs the typical one of its class by too much.
+
+    The best prediction at an input does not depend on that input's total weight, and what a
+    heavy row keeps is enough to fit it closely.
     """
-    totals = np.bincount(rows.groups, rows.weights)
-    if len(totals) <= _FEW_INPUTS:
-        return rows
-    most = np.partition(totals, -3)[-3] * max(30, len(totals) / 20)
-    if totals.max() <= most:
-        return rows
-    weights = rows.weights * (np.minimum(totals, most) / totals)[rows.groups]
-    return rows._replace(weights=weights / weights.sum())
+    totals, shares = (np.bincount(observations, w)[observations] for w in (weights, None))
+    logs = np.bincount(classes, np.log(totals) / shares) / np.bincount(classes, 1 / shares).clip(
+        1e-30
+    )
+    most = np.exp(logs)[classes] * (10 + np.sqrt(observations.max() + 1))
+    starts = np.flatnonzero(np.diff(inputs, prepend=-1))
+    weights = weights * np.minimum.reduceat(np.minimum(most, totals) / totals, starts)[inputs]
+    return np.maximum(weights / weights.sum(), np.finfo(float).tiny)

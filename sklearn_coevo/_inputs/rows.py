@@ -14,7 +14,8 @@ class DistinctRows(NamedTuple):
 
     indices: np.ndarray  # into X and y
     weights: np.ndarray  # summed over duplicates; they add up to 1
-    groups: np.ndarray  # 0, 1, 2, ... ascending, shared by rows with equal X
+    inputs: np.ndarray  # 0, 1, 2, ... ascending, shared by rows with equal X
+    copies: np.ndarray  # how often each was given; weights of 1 or more are read as counts
 
 
 def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
@@ -55,13 +56,15 @@ def distinct_rows(X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Distinct
     starts = np.zeros(len(order), dtype=bool)
     starts[0] = True
     _sort_ties(X, order, starts)
-    groups = np.cumsum(starts) - 1
+    inputs = np.cumsum(starts) - 1
     _sort_ties(y, order, starts)
     first = np.flatnonzero(starts)
     # A floating-point sum depends on the order of its terms, so fix that too.
     _sort_ties(weights[:, None], order, starts)
     merged = np.add.reduceat(weights[order] / weights.max(), first)
-    return DistinctRows(order[first], _normalise(merged), groups[first])
+    with np.errstate(over="ignore"):
+        copies = merged * (weights.max() / min(1, weights[order].min()))
+    return DistinctRows(order[first], _normalise(merged), inputs[first], copies)
 
 
 def _normalise(weights: np.ndarray) -> np.ndarray:

@@ -1,36 +1,19 @@
 """Whatever the user passes -> a float matrix with one column for each of the user's.
 
-A categorical column holds the places of its values in ``Columns.levels``, and ``UNKNOWN``
-for a rare or unseen category. NaN is a gap, and nothing is infinite.
+Each column's kind says what its floats mean. NaN is a gap, and nothing is infinite.
 """
 
+import warnings
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import validate_data
 
-from .cells import (
-    UNKNOWN,
-    Level,
-    factorize,
-    holds_plain_numbers,
-    infinity_error,
-    to_codes,
-    to_levels,
-    to_numbers,
-)
-from .containers import (
-    Cells,
-    as_floats,
-    as_table,
-    column_names,
-    has_categorical_dtype,
-    iter_columns,
-)
-from .levels import common_levels, is_coarse
-from .rows import BLOCK_CELLS, distinct_rows
-from .text_numbers import look_like_numbers
+from .cells import infinity_error
+from .columns import Category, Kind, Number
+from .containers import Cells, Column, Table
+from .detection import detect
 
 
 @dataclass(frozen=True)
@@ -38,176 +21,148 @@ class Columns:
     """How to read each of the user's columns."""
 
     names: list[str] | None
-    levels: list[list[Level] | None]  # the common categories, sorted; None for numbers
-    decimal_marks: list[str]  # where numbers came as text that showed one; otherwise ""
-    all_numeric: bool
+    kinds: list[Kind]
 
     def read(self, X: Any, estimator: Any = None) -> np.ndarray:
         """Return ``X`` as a float matrix, which may be ``X`` itself: never write to it.
 
-        Given the fitted ``estimator``, check feature names and counts as scikit-learn does.
+        Given the fitted ``estimator``, name it in errors and warn if only one side has names.
         """
-        table = as_table(X)
-        if table.shape[1] != len(self.levels) or column_names(table) != self.names:
-            if estimator is not None:
-                validate_data(estimator, table, reset=False, skip_check_array=True)
-            if table.shape[1] != len(self.levels):
-                raise ValueError(
-                    f"X has {table.shape[1]} features, but the model is expecting "
-                    f"{len(self.levels)} features as input."
-                )
-        matrix = as_floats(table) if self.all_numeric else None
+        if isinstance(X, dict) and self.names and X.keys() == set(self.names):
+            X = {name: X[name] for name in self.names}
+        table = Table(X)
+        if table.names != self.names or table.shape[1] != len(self.kinds):
+            self._check_features(table, estimator)
+        matrix = table.floats() if self._are_numbers() else None
         if matrix is None:
-            matrix = _empty_matrix(table)
-            for j, cells in enumerate(iter_columns(table)):
-                matrix[:, j] = self._read_column(cells, j)
-        _refuse_infinity(matrix, self.names)
-        return matrix
+            matrix = np.empty(table.shape, order="F")
+            for j, column in enumerate(table.columns()):
+                matrix[:, j] = _read(self.kinds[j], column, label(self.names, j))
+        return _refuse_infinity(matrix, self.names)
 
     def restore(self, matrix: np.ndarray) -> np.ndarray:
-        """Replace codes by their categories, and by None where there is none to name.
-
-        The result has dtype object if any column is categorical.
-        """
-        if self.all_numeric:
+        """Return the user's values, as objects unless all are numbers; None where there is none."""
+        if self._are_numbers():
             return matrix
-        restored = matrix.astype(object)
-        for j, levels in enumerate(self.levels):
-            if levels is not None:
-                restored[:, j] = [levels[int(code)] if code >= 0 else None for code in matrix[:, j]]
+        restored = np.empty(matrix.shape, dtype=object)
+        for j, kind in enumerate(self.kinds):
+            restored[:, j] = kind.restore(matrix[:, j])
         return restored
 
-    def _read_column(self, cells: Cells, j: int) -> Cells:
-        levels = self.levels[j]
-        if levels is None and holds_plain_numbers(cells):
-            return cells
-        label = _label(self.names, j)
-        values, places = factorize(cells, label)
-        if levels is None:
-            return to_numbers(values, label, self.decimal_marks[j])[0][places]
-        return to_codes(values, levels)[places]
+    def _are_numbers(self) -> bool:
+        return set(map(type, self.kinds)) == {Number}
+
+    def _check_features(self, table: Table, estimator: Any) -> None:
+        # In scikit-learn's words. Its own check does not know dicts, nor pyarrow in all versions.
+        model = "the model" if estimator is None else type(estimator).__name__
+        if table.names and self.names:
+            given, fitted = set(table.names), set(self.names)
+            odd = {
+                "unseen at fit time": given - fitted,
+                "seen at fit time, yet now missing": fitted - given,
+            }
+            details = "".join(
+                f"Feature names {how}:\n" + "".join(f"- {name}\n" for name in sorted(names)[:5])
+                for how, names in odd.items()
+                if names
+            )
+            raise ValueError(
+                "The feature names should match those that were passed during fit.\n"
+                + (details or "Feature names must be in the same order as they were in fit.\n")
+            )
+        if estimator is not None and table.names != self.names:
+            has, was = ("has", "without") if table.names else ("does not have valid", "with")
+            message = f"X {has} feature names, but {model} was fitted {was} feature names"
+            warnings.warn(message, stacklevel=4)
+        if table.shape[1] != len(self.kinds):
+            raise ValueError(
+                f"X has {table.shape[1]} features, but {model} is expecting {len(self.kinds)} "
+                "features as input."
+            )
 
 
 def learn_columns(
-    X: Any, y: np.ndarray, weights: np.ndarray, categorical_features: Any = "from_dtype"
+    X: Any, weights: np.ndarray, categorical_features: Any = "from_dtype"
 ) -> tuple[Columns, np.ndarray]:
     """Return how to read tables like ``X``, and what ``Columns.read(X)`` would give.
 
-    The 2-d float ``y`` and the checked ``weights`` serve to count each category on distinct
-    rows. Text and categorical dtypes are categories unless ``categorical_features`` is None.
+    Only rows of positive weight count. If ``categorical_features`` is None, nothing is a category.
     """
-    table = as_table(X)
-    n_rows, n_columns = table.shape
-    if n_rows != len(y):
+    table = Table(X)
+    if table.shape[0] != len(weights):
         raise ValueError(
-            f"Found input variables with inconsistent numbers of samples: X has {n_rows} rows "
-            f"and y has {len(y)}."
+            "Found input variables with inconsistent numbers of samples: X has "
+            f"{table.shape[0]} rows and y has {len(weights)}."
         )
-    names = column_names(table)
-    declared = _declared_categorical(categorical_features, table, names)
-    levels: list[list[Level] | None] = [None] * n_columns
-    marks = [""] * n_columns
-    matrix = None if declared.any() else as_floats(table)
-    if matrix is None:
-        matrix = _empty_matrix(table)
-        for j, cells in enumerate(iter_columns(table)):
-            matrix[:, j], levels[j], marks[j] = _learn_column(
-                cells, _label(names, j), weights, declared[j], categorical_features is not None
-            )
-    _refuse_infinity(matrix, names)
-    all_numeric = all(column is None for column in levels)
-    if not all_numeric:
-        _forget_rare_levels(matrix, levels, y, weights)
-    return Columns(names, levels, marks, all_numeric), matrix
+    declared = _declared_categorical(categorical_features, table)
+    rows = slice(None) if weights.all() else np.flatnonzero(weights)
+    floats = None if declared.any() else table.floats()
+    matrix = np.empty(table.shape, order="F") if floats is None else floats
+    kinds = []
+    for j, column in enumerate(table.columns()):
+        name = label(table.names, j)
+        kinds.append(
+            detect(_cells_on(rows, column), name, declared[j], categorical_features is not None)
+        )
+        if floats is None or isinstance(kinds[j], Category):
+            matrix = matrix.copy() if matrix is floats else matrix
+            matrix[:, j] = _read(kinds[j], column, name)
+    return Columns(table.names, kinds), _refuse_infinity(matrix, table.names)
 
 
-def _learn_column(
-    cells: Cells, label: str, weights: np.ndarray, is_declared: bool, allow_text: bool
-) -> tuple[Cells, list[Level] | None, str]:
-    """Return the column as numbers or codes, all its levels, and its decimal mark."""
-    if not is_declared and holds_plain_numbers(cells):
-        numbers = np.asarray(cells, dtype=float)
-        # An empty column has no kind, so whatever it holds later is accepted as unknown.
-        return numbers, [] if allow_text and np.isnan(numbers).all() else None, ""
-    values, places = factorize(cells, label)
-    has_weight = np.bincount(places, weights, len(values)) > 0
-    seen = [v for v, keep in zip(values, has_weight, strict=True) if keep and v is not None]
-    if not is_declared:
-        texts = list(dict.fromkeys(value for value in seen if isinstance(value, str)))
-        has_numbers = not all(isinstance(value, str) for value in seen)
-        if has_numbers or not allow_text or look_like_numbers(texts):
-            numbers, mark = to_numbers(values, label)
-            return numbers[places], None, mark
-    levels = to_levels(list(seen))
-    return to_codes(values, levels)[places], levels, ""
+def note_features(estimator: Any, columns: Columns) -> None:
+    """Set ``n_features_in_`` and ``feature_names_in_``, as scikit-learn does when fitting."""
+    estimator.n_features_in_ = len(columns.kinds)
+    vars(estimator).pop("feature_names_in_", None)
+    if columns.names:
+        estimator.feature_names_in_ = np.array(columns.names, dtype=object)
 
 
-def _forget_rare_levels(
-    matrix: np.ndarray, levels: list[list[Level] | None], y: np.ndarray, weights: np.ndarray
-) -> None:
-    """Drop rare levels from ``levels`` and renumber the codes in ``matrix``, in place."""
-    rows = distinct_rows(matrix, y, weights)
-    coarse = is_coarse(matrix, [j for j, column in enumerate(levels) if column is None], rows)
-    for j, column in enumerate(levels):
-        if column:
-            codes = matrix[:, j]
-            common = common_levels(codes[rows.indices], rows.weights, len(column), coarse)
-            renumbered = np.full(len(column), UNKNOWN)
-            renumbered[common] = np.arange(len(common))
-            is_known = codes >= 0
-            codes[is_known] = renumbered[codes[is_known].astype(np.intp)]
-            levels[j] = [column[code] for code in common]
+def label(names: list[str] | None, j: int) -> str:
+    """Return how messages name column ``j``."""
+    return f"Column {names[j] if names else j!r} of X"
 
 
-def _declared_categorical(features: Any, table: Any, names: list[str] | None) -> np.ndarray:
+def _read(kind: Kind, column: Column, name: str) -> np.ndarray:
+    cells, places = column
+    return kind.read(cells, name) if places is None else kind.read(cells, name)[places]
+
+
+def _cells_on(rows: Any, column: Column) -> Cells:
+    cells, places = column
+    if not isinstance(cells, list):
+        return cells if isinstance(rows, slice) else cells[rows]
+    is_used = np.zeros(len(cells), dtype=bool)
+    is_used[rows if places is None else places[rows]] = True
+    return list(compress(cells, is_used))
+
+
+def _declared_categorical(features: Any, table: Table) -> np.ndarray:
     """Return the mask of columns that are categorical whatever they hold."""
-    n_columns = table.shape[1]
+    n_columns, names = table.shape[1], table.names
     if features is None:
         return np.zeros(n_columns, dtype=bool)
-    declared = np.array(has_categorical_dtype(table))
+    declared = np.array(table.categorical())
     if isinstance(features, str) and features == "from_dtype":
         return declared
-    chosen = np.asarray(features)
-    if chosen.dtype.kind == "O" and chosen.ndim == 1:
-        chosen = np.array(chosen.tolist())
-    if chosen.ndim != 1 or (chosen.size and chosen.dtype.kind not in "biuU"):
-        raise ValueError(
-            "categorical_features must be 'from_dtype', None, or a list of column indices, of "
-            f"column names or of one boolean for each column; got {features!r}."
-        )
-    if not chosen.size:
-        return declared
-    if chosen.dtype.kind == "U":
-        absent = [name for name in chosen.tolist() if name not in (names or [])]
-        if absent:
-            known = f"its columns are {names}" if names else "it has no column names: use indices"
-            raise ValueError(f"categorical_features names {absent}, which X lacks; {known}.")
-        chosen = np.isin(names or [], chosen)
-    elif chosen.dtype.kind == "b" and len(chosen) != n_columns:
-        raise ValueError(
-            f"categorical_features as a boolean mask needs {n_columns} entries, one for each "
-            f"column of X; got {len(chosen)}."
-        )
-    elif chosen.dtype.kind != "b" and (chosen.min() < 0 or chosen.max() >= n_columns):
-        raise ValueError(
-            f"categorical_features as indices must lie in 0..{n_columns - 1}; got {features!r}."
-        )
-    declared[chosen] = True
+    chosen = np.asarray(features, dtype=object).tolist()
+    keys = chosen if isinstance(chosen, list) else [None]
+    if len(keys) == n_columns and all(isinstance(key, bool | np.bool_) for key in keys):
+        return declared | keys
+    for key in keys:
+        is_index = isinstance(key, int | np.integer) and not isinstance(key, bool)
+        if key not in (range(n_columns) if is_index else names or []):
+            raise ValueError(
+                "categorical_features must be 'from_dtype', None, or a list of column indices, of "
+                f"column names or of one boolean for each column; got {features!r}, and X has "
+                f"{n_columns} columns, named {names}."
+            )
+        declared[key if is_index else [name == key for name in names or []]] = True
     return declared
 
 
-def _empty_matrix(table: Any) -> np.ndarray:
-    is_single = isinstance(table, np.ndarray) and table.dtype == np.float32
-    return np.empty(table.shape, dtype=np.float32 if is_single else np.float64, order="F")
-
-
-def _refuse_infinity(matrix: np.ndarray, names: list[str] | None) -> None:
-    step = max(1, 16 * BLOCK_CELLS // matrix.shape[1])
-    for start in range(0, len(matrix), step):
-        is_infinite = np.isinf(matrix[start : start + step])
-        if np.count_nonzero(is_infinite):
-            raise infinity_error(_label(names, int(is_infinite.any(axis=0).argmax())))
-
-
-def _label(names: list[str] | None, j: int) -> str:
-    return f"Column {names[j] if names else j!r} of X"
+def _refuse_infinity(matrix: np.ndarray, names: list[str] | None) -> np.ndarray:
+    # fmin and fmax skip gaps, and need no mask as large as the matrix.
+    if np.fmin.reduce(matrix, None) == -np.inf or np.fmax.reduce(matrix, None) == np.inf:
+        raise infinity_error(label(names, int(np.isinf(matrix).any(axis=0).argmax())))
+    return matrix

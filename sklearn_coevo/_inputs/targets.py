@@ -1,14 +1,22 @@
 """Reads targets, and codes them for training."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils import check_array
 
 from .._checks import check_number, check_option
-from .scaling import mean_and_deviation
+from .labels import read_labels
+
+# More classes than this, each with only a few rows, are taken for a regression target or for names.
+_MANY_CLASSES, _FEW_ROWS = 200, 4
+_MAX_CLASSES = 1000
+_ROWS_AT_A_BOUND = 10
+
+# A target's values and weights -> its origin and unit
+Scale = Callable[[np.ndarray, np.ndarray], tuple[float, float]]
 
 
 def _require(y: Any, name: str) -> None:
@@ -25,25 +33,22 @@ def read_values(y: Any, name: str = "y") -> np.ndarray:
         raise ValueError(f"{name} must hold finite numbers. {error}") from error
 
 
-def read_labels(y: Any, name: str = "y") -> np.ndarray:
-    """Return class labels in one dimension."""
-    _require(y, name)
-    try:
-        labels = column_or_1d(y, warn=True)
-        check_array(labels, ensure_2d=False, dtype=None, input_name=name)
-        check_classification_targets(labels)
-    except TypeError as error:
-        raise ValueError(f"{name} has missing labels, or labels of mixed types.") from error
-    except ValueError as error:
-        raise ValueError(f"{name} must hold one class label for each row. {error}") from error
-    return labels
-
-
 @dataclass(frozen=True)
 class Classes:
     """Class labels, which training knows by their numbers."""
 
     labels: np.ndarray
+
+    @classmethod
+    def learn(cls, labels: np.ndarray, n_rows: int) -> "Classes":
+        """Refuse more classes than the rows can teach, or than fit in reasonable time."""
+        if len(labels) > min(_MAX_CLASSES, max(_MANY_CLASSES, n_rows / _FEW_ROWS)):
+            raise ValueError(
+                f"y has {len(labels):,} classes on {n_rows:,} rows. The limit is {_MAX_CLASSES:,}, "
+                f"and beyond {_MANY_CLASSES} each needs {_FEW_ROWS} rows on average. If y is an "
+                "amount, use CoevoRBFRegressor; otherwise merge the rare classes."
+            )
+        return cls(labels)
 
     @property
     def n_outputs(self) -> int:
@@ -67,8 +72,10 @@ class Classes:
 def weigh_classes(
     classes: Classes, numbers: np.ndarray, weights: np.ndarray, class_weight: Any
 ) -> np.ndarray:
-    """Return the sample weights times the class weights, if two classes are left with any."""
+    """Return the factor of each class's weights."""
     labels = classes.labels.tolist()
+    if len(labels) < 2:
+        raise ValueError("A classifier needs at least two classes, but y has only one class.")
     weights = weights / weights.max()
     totals = np.bincount(numbers, weights, len(labels))
     if class_weight is None:
@@ -83,11 +90,9 @@ def weigh_classes(
     else:
         check_option("class_weight", class_weight, ("balanced",), ", None or a dict")
         factors = 1 / np.where(totals > 0, totals, 1)
-    if np.count_nonzero(totals * factors) < 2:
-        raise ValueError(
-            "A classifier needs at least two classes of positive weight, but y has only one class."
-        )
-    return weights * factors[numbers]
+    if not (totals * factors).any():
+        raise ValueError("class_weight leaves no row with a positive weight.")
+    return factors / factors.max()
 
 
 @dataclass(frozen=True)
@@ -97,12 +102,14 @@ class Values:
     mean: np.ndarray
     deviation: np.ndarray  # 0 for a constant target
     is_flat: bool  # y had one dimension
+    limits: np.ndarray  # (2, n_outputs): the least and the greatest value that seem possible
 
-    @classmethod
-    def learn(cls, y: np.ndarray, weights: np.ndarray, is_flat: bool) -> "Values":
+    def scaled(self, y: np.ndarray, weights: np.ndarray, scale: Scale) -> "Values":
         """Learn the scale of each column of `y`."""
-        mean, deviation = np.array([mean_and_deviation(column, weights) for column in y.T]).T
-        return cls(mean, deviation, is_flat)
+        mean, deviation = np.array([scale(column, weights) for column in y.T]).T
+        return Values(
+            mean, deviation, self.is_flat, np.transpose([_limits(column) for column in y.T])
+        )
 
     @property
     def n_outputs(self) -> int:
@@ -119,9 +126,23 @@ class Values:
 
     def code(self, numbers: np.ndarray) -> np.ndarray:
         """Return the targets of `Rows`."""
-        units = (numbers - self.mean) / np.where(self.deviation > 0, self.deviation, np.inf)
-        return units.clip(-1e9, 1e9).astype(np.float32)
+        return self.units(numbers).clip(-1e9, 1e9).astype(np.float32)
+
+    def units(self, values: np.ndarray) -> np.ndarray:
+        """Return values as training sees them."""
+        return (values - self.mean) / np.where(self.deviation > 0, self.deviation, np.inf)
 
     def shape(self, values: np.ndarray) -> np.ndarray:
         """Give predictions the dimensions that y had."""
         return values[..., 0] if self.is_flat else values
+
+
+def _limits(values: np.ndarray) -> tuple[float, float]:
+    # A target keeps its sign, and an extreme value is a bound as far as rows pile up on it.
+    low, high = values.min(), values.max()
+    piles = np.array([np.count_nonzero(values == end) for end in (low, high)]) - 1
+    with np.errstate(divide="ignore", over="ignore"):
+        below, above = (high - low + 1e-300) * (1 / piles - 1 / (_ROWS_AT_A_BOUND - 1)).clip(0)
+    return max(low - below, 0 if low >= 0 else -np.inf), min(
+        high + above, 0 if high <= 0 else np.inf
+    )

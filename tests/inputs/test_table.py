@@ -6,13 +6,14 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import validate_data
 
-from sklearn_coevo._inputs.table import learn_columns
+from sklearn_coevo._inputs.columns import Category, Number
+from sklearn_coevo._inputs.table import learn_columns, note_features
 
 nan = np.nan
 
@@ -20,7 +21,7 @@ nan = np.nan
 def learn(X, categorical_features="from_dtype", weights=None):
     n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
     weights = np.ones(n_rows) if weights is None else weights
-    return learn_columns(X, np.arange(n_rows, dtype=float)[:, None], weights, categorical_features)
+    return learn_columns(X, weights, categorical_features)
 
 
 def column(values):
@@ -60,7 +61,7 @@ FORMATS = ["csr", "csc", "coo", "lil", "dok", "dia", "bsr"]
 def test_containers_of_numbers(convert, repeats):
     X = np.tile([[1, 0], [0, 1], [1, 1]], (repeats, 1))
     columns, matrix = learn(convert(X))
-    assert columns.levels == [None, None]
+    assert columns.kinds == [Number(), Number()]
     assert matrix.dtype.kind == "f"
     assert_array_equal(matrix, X)
     assert_array_equal(columns.read(convert(X)), X)
@@ -95,6 +96,8 @@ def frames(repeats):
         pl.DataFrame(data).cast({"colour": pl.Categorical, "size": pl.Decimal(5, 1)}),
         pl.DataFrame(data).cast({"colour": pl.Enum(["unused", "red", "blue"])}),
         pl.DataFrame(data).cast(pl.String).with_columns(flag=pl.Series(data["flag"])),
+        pa.table(data),
+        pa.table(data | {"colour": pa.array(data["colour"]).dictionary_encode()}),
         plain.to_numpy().tolist(),
     ]
 
@@ -105,7 +108,7 @@ def test_every_kind_of_frame_reads_alike(repeats):
     tables = frames(repeats)
     for table in tables:
         columns, matrix = learn(table)
-        assert columns.levels == [["blue", "red"], None, None, None]
+        assert columns.kinds == [Category(["blue", "red"]), Number(), Number(), Number()]
         assert_array_equal(matrix, expected)
     for table in tables:
         assert_array_equal(columns.read(table), expected)
@@ -116,7 +119,7 @@ def test_frame_libraries_are_not_imported():
     code = (
         "import sys; sys.modules.update(pandas=None, polars=None); import numpy as np;"
         "from sklearn_coevo._inputs.table import learn_columns;"
-        "learn_columns([['a', 1], ['b', 2]], np.ones((2, 1)), np.ones(2))"
+        "learn_columns([['a', 1], ['b', 2]], np.ones(2))"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
 
@@ -124,12 +127,14 @@ def test_frame_libraries_are_not_imported():
 @pytest.mark.parametrize(
     ("trained", "query", "expected"),
     [
-        (["a", "b "], [" b", "a", "c", "A", "", "NA", pd.NA], [1, 0, -1, -1, nan, nan, nan]),
+        (["a", "b"], [" b", "a", "c", "A", "", "NA", pd.NA], [1, 0, -1, -1, nan, nan, nan]),
         ([1, 2], [2.0, "1", "2.0", True, 3], [1, 0, 1, 0, -1]),
         (["007", "x"], [7, 7.0, "7"], [0, 0, -1]),
         (["False", "True"], [True, False], [1, 0]),
         ([0.1, 0.2], [np.float32(0.2), 0.3], [1, -1]),
         ([2**60, 2**60 + 1], [2**60 + 1], [1]),
+        (["a", "a ", "NA", ""], ["a ", " a", "NA", "", "?"], [3, 2, 1, 0, nan]),
+        (["1", "01"], ["01", "1", 1], [0, 1, 1]),
         ([1, "1", "a"], [1, "1", "a"], [0, 0, 1]),
     ],
 )
@@ -162,21 +167,15 @@ def test_a_column_that_was_empty_in_training_accepts_text():
     [
         ([" 1", "2.5 ", "-3e2", "+.5"], [1, 2.5, -300, 0.5]),
         (["1", "?", "NA", "", "-", "Missing", None], [1, nan, nan, nan, nan, nan, nan]),
-        (["1,234.5", "2,000"], [1234.5, 2000]),
-        (["1,234,567", "2,000"], [1234567, 2000]),
-        (["1,5", "2,250"], [1.5, 2.25]),
-        (["0,125", "2,250"], [0.125, 2.25]),
-        (["1.234,5", "2.000"], [1234.5, 2000]),
-        (["1 234", "5\N{NO-BREAK SPACE}000", "1'000", "\N{MINUS SIGN}2"], [1234, 5000, 1000, -2]),
         (["1.250", "3"], [1.25, 3]),
         ([1, "2", Decimal("2.5")], [1, 2, 2.5]),
     ],
 )
 def test_numbers_stored_as_text(texts, expected):
     columns, matrix = learn(column(texts))
-    assert columns.levels == [None]
+    assert columns.kinds == [Number()]
     assert_array_equal(matrix.ravel(), expected)
-    for text, number in zip(texts, expected, strict=True):  # alone, "2,000" would be ambiguous
+    for text, number in zip(texts, expected, strict=True):
         assert_array_equal(columns.read(column([text])), [[number]])
 
 
@@ -184,18 +183,20 @@ def test_numbers_stored_as_text(texts, expected):
     ("values", "error", "message"),
     [
         (["1,234", "12"], ValueError, "'1,234'.*thousands"),
-        (["1,5", "2.5"], ValueError, "two decimal marks.*'2.5' and '1,5'"),
+        (["1,5", "2.5"], ValueError, "'1,5'.*decimal"),
+        (["1.234,5", "2"], ValueError, "'1.234,5'"),
+        (["1 234", "5"], ValueError, "'1 234'"),
         (["1.5", "2.5", "oops"], ValueError, "'oops'.*categorical_features"),
         ([*"123456", "1O"], ValueError, "'1O'"),
         ([*map(str, range(40)), *"abcdefgh"], ValueError, "'a'"),
         (["$1,200", "$15"], ValueError, r"'\$1,200'"),
         (["12%", "5%"], ValueError, "'12%'"),
         ([f"{k} kg" for k in range(20)], ValueError, "'0 kg'"),
-        ([1, "a", "b"], ValueError, "'a'.*categorical_features"),
+        ([1.5, 2, "a"], ValueError, "'a'.*categorical_features"),
         ([1.0, np.inf], ValueError, "infinity"),
         (["1", "-inf"], ValueError, "infinity"),
         ([1, 2j], ValueError, "imaginary"),
-        ([datetime.date(2020, 1, 1)], TypeError, "dates"),
+        ([datetime.date(2020, 1, 1), 3], ValueError, "dates"),
         ([[1], [2]], TypeError, "list"),
         ([1.0, {"a": 1}], TypeError, "argument must be .* string.* number"),
     ],
@@ -203,14 +204,6 @@ def test_numbers_stored_as_text(texts, expected):
 def test_unusable_columns_are_named(values, error, message):
     with pytest.raises(error, match=f"'price'.*{message}"):
         learn(column(values))
-
-
-@pytest.mark.parametrize("n_rows", [2, 40])
-@pytest.mark.parametrize("dtype", ["M8[ns]", "m8[ns]"])
-@pytest.mark.parametrize("container", [np.asarray, pd.DataFrame, pl.DataFrame])
-def test_times_are_not_read_as_integers(container, dtype, n_rows):
-    with pytest.raises(TypeError, match="dates or times"):
-        learn(container(np.arange(n_rows).astype(dtype)[:, None]))
 
 
 @pytest.mark.parametrize(
@@ -237,11 +230,18 @@ def test_bad_queries(X, message):
 def test_names_are_checked_for_an_estimator():
     X, estimator = pd.DataFrame({"a": [1, 2], "b": [3, 4]}), BaseEstimator()
     columns, _ = learn(X)
-    validate_data(estimator, X, skip_check_array=True)
+    note_features(estimator, columns)
+    assert estimator.feature_names_in_.tolist() == ["a", "b"]
     with pytest.raises(ValueError, match="same order"):
         columns.read(X[["b", "a"]], estimator)
     with pytest.warns(UserWarning, match="does not have valid feature names"):
         columns.read(X.to_numpy(), estimator)
+    with pytest.raises(ValueError, match="same order"):
+        columns.read(pa.table({"b": [1], "a": [2]}), estimator)
+    with pytest.raises(ValueError, match=r"unseen at fit time:\n- c\n.*missing:\n- b"):
+        columns.read({"a": 1, "c": 2}, estimator)
+    note_features(estimator, learn(np.eye(3))[0])
+    assert vars(estimator) == {"n_features_in_": 3}
 
 
 @pytest.mark.parametrize(
@@ -249,18 +249,18 @@ def test_names_are_checked_for_an_estimator():
     [["2", "4", "more"], ["36 months", "60 months"], ["-", "+"], [*"1234567", "A1", "B2", "C3"]],
 )
 def test_codes_among_words_are_categories(values):
-    assert learn(column(values * 5))[0].levels == [sorted(values)]
+    assert learn(column(values * 5))[0].kinds == [Category(sorted(values))]
 
 
 @pytest.mark.parametrize("chosen", [[1], ["zip"], [False, True, False], pd.Index(["zip"])])
 def test_categorical_features(chosen):
     X = pd.DataFrame({"n": [1, 2] * 5, "zip": ["20", "10"] * 5, "text": ["a", "b"] * 5})
-    assert learn(X, chosen)[0].levels == [None, ["10", "20"], ["a", "b"]]
+    assert learn(X, chosen)[0].kinds == [Number(), Category(["10", "20"]), Category(["a", "b"])]
 
 
 def test_a_categorical_dtype_counts_unless_categorical_features_is_none():
     X = pd.DataFrame({"zip": pd.Categorical([20, 10] * 5)})
-    assert learn(X)[0].levels == [[10, 20]]
+    assert learn(X)[0].kinds == [Category([10, 20])]
     assert_array_equal(learn(X, None)[1].ravel(), [20, 10] * 5)
     with pytest.raises(ValueError, match="categorical_features"):
         learn(column(["a", "b"]), None)
@@ -274,7 +274,7 @@ def test_bad_categorical_features(chosen):
 
 def test_bins_are_categories():
     X = pd.DataFrame({"age": pd.cut([5, 15] * 5, [0, 10, 20])})
-    assert learn(X)[0].levels == [["(0, 10]", "(10, 20]"]]
+    assert learn(X)[0].kinds == [Category(["(0, 10]", "(10, 20]"])]
 
 
 def test_declared_columns_leave_the_input_alone():
@@ -285,4 +285,59 @@ def test_declared_columns_leave_the_input_alone():
 
 def test_rows_must_match_the_target():
     with pytest.raises(ValueError, match="inconsistent numbers of samples"):
-        learn_columns(np.eye(3), np.ones((2, 1)), np.ones(2))
+        learn_columns(np.eye(3), np.ones(2))
+
+
+@pytest.mark.parametrize("repeats", [1, 20])
+def test_odd_column_names(repeats):
+    rows = [[1, "a"], [2, "b"]] * repeats
+    for names, kept in [(["x", "x"], ["x", "x"]), ([5, 3], None), ([(1, 2), (1, 3)], None)]:
+        columns, matrix = learn(pd.DataFrame(rows, columns=names))
+        assert columns.names == kept
+        assert_array_equal(matrix, [[1, 0], [2, 1]] * repeats)
+    with pytest.raises(TypeError, match="only supported if all input features have string"):
+        learn(pd.DataFrame(rows, columns=["x", 0]))
+
+
+def test_a_dict_is_read_by_name():
+    columns, _ = learn(pd.DataFrame({"n": [1, 2], "kind": ["ab", "cd"]}))
+    assert_array_equal(columns.read({"kind": "cd", "n": 5}), [[5, 1]])
+    assert_array_equal(columns.read({"kind": ["cd", None], "n": np.arange(2)}), [[0, 1], [1, nan]])
+    with pytest.raises(ValueError, match="equal length"):
+        columns.read({"kind": ["cd"], "n": [1, 2]})
+
+
+def test_a_lazy_frame_is_refused():
+    with pytest.raises(TypeError, match="collect"):
+        learn_columns(pl.LazyFrame({"a": [1]}), np.ones(1))
+
+
+@pytest.mark.parametrize(
+    ("values", "levels", "codes"),
+    [
+        (["EU", " EU ", "NA"], ["EU"], [0, 0, nan]),
+        (["EU", None, "NA"], ["EU", "NA"], [0, nan, 1]),
+        (["00501", "10001", "?"], ["00501", "10001"], [0, 1, nan]),
+        ([2, 4, "more"], ["2", "4", "more"], [0, 1, 2]),
+        (["May", "Jan", "Monday"], ["Jan", "May", "Monday"], [1, 0, 2]),
+        (["1Story", "1.5Fin", "SLvl"], ["1.5Fin", "1Story", "SLvl"], [1, 0, 2]),
+    ],
+)
+@pytest.mark.parametrize("repeats", [1, 20])
+def test_undeclared_text(values, levels, codes, repeats):
+    columns, matrix = learn(column(values * repeats))
+    assert columns.kinds == [Category(levels)]
+    assert_array_equal(matrix.ravel(), codes * repeats)
+
+
+@pytest.mark.parametrize("repeats", [1, 20])
+def test_rows_without_weight_teach_nothing(repeats):
+    X = pd.DataFrame({"kind": ["a", "b", "c"] * repeats, "n": [nan, 1, nan] * repeats})
+    columns, matrix = learn(X, weights=np.tile([1, 0, 2], repeats))
+    assert columns.kinds == [Category(["a", "c"]), Category([])]
+    assert_array_equal(matrix, [[0, nan], [-1, -1], [1, nan]] * repeats)
+    assert columns.restore(matrix[:3]).tolist() == [["a", None], [None, None], ["c", None]]
+
+
+def test_an_unused_column_accepts_anything():
+    assert_array_equal(Category([]).read([[1], np.inf, "x", None], ""), [-1, -1, -1, nan])

@@ -1,0 +1,199 @@
+"""The kinds of column: each reads cells as floats, with NaN for a gap, and restores them."""
+
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta
+from functools import cached_property
+from typing import Any, ClassVar
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from .cells import GAP_TEXTS, is_gap, parse, plain
+from .containers import Cells
+
+Level = str | int | float | bool
+UNKNOWN = -1  # the code of an unseen category
+
+_EPOCH = datetime(1970, 1, 1)
+# Every unit is cut to whole microseconds, so that all give the same float.
+_TICK, _TICKS_A_DAY = timedelta(microseconds=1), 86_400e6
+_DAYS_OF_DATETIME = (-719_161, 2_932_895)  # the years 1 to 9999
+
+
+class Kind:
+    """A kind of column. Unless it says otherwise, it measures values of the type ``holds``."""
+
+    periods: ClassVar[tuple[float, ...]] = ()  # of the cycles that may matter, in days
+    holds: ClassVar[Any]
+    dtypes: ClassVar[str] = ""  # the kinds of NumPy dtype that are read in one go
+    wanted: ClassVar[str]
+
+    def read(self, cells: Cells, label: str) -> np.ndarray:
+        """Return the cells as floats; ``label`` names the column in errors."""
+        if not isinstance(cells, np.ndarray) or cells.dtype.kind not in self.dtypes:
+            return np.array([self._read(cell, label) for cell in as_list(cells)], float)
+        if cells.dtype.kind not in "mM":
+            return cells
+        ticks = cells.astype(f"{cells.dtype.kind}8[us]").view(np.int64)
+        return np.where(np.isnat(cells), np.nan, ticks / _TICKS_A_DAY)
+
+    def restore(self, floats: np.ndarray) -> Any:
+        """Return the user's values, and None for a gap."""
+        return [None if number != number else self._restore(number) for number in floats.tolist()]
+
+    def refusal(self, value: Any, label: str) -> ValueError:
+        """Return the error for a value that does not belong in such a column."""
+        return ValueError(
+            f"{label} holds {value!r:.60}, but is read as {self.wanted}. Convert the column, with "
+            "NaN for gaps, or list it in categorical_features when fitting if it holds categories."
+        )
+
+    def _read(self, cell: Any, label: str) -> float:
+        value = parse(plain(cell, label))
+        if value is not None and not isinstance(value, self.holds):
+            raise self.refusal(cell, label)
+        return np.nan if value is None else self._measure(value, label)
+
+    def _measure(self, value: Any, label: str) -> float:
+        return value
+
+    def _restore(self, number: float) -> Any:
+        return number
+
+
+@dataclass(frozen=True)
+class Number(Kind):
+    """Numbers and booleans."""
+
+    holds, dtypes = (int, float), "biuf"
+    wanted = "plain numbers such as 1234.5 (pandas.read_csv takes thousands= and decimal=)"
+
+    def _read(self, cell: Any, label: str) -> float:
+        return cell if type(cell) in self.holds else super()._read(cell, label)
+
+
+@dataclass(frozen=True)
+class Duration(Kind):
+    """Lengths of time, in days."""
+
+    holds, dtypes = timedelta, "m"
+    wanted = "durations, or ISO text such as 'P1DT2H' (see pandas.to_timedelta)"
+
+    def _measure(self, value: timedelta, label: str) -> float:
+        return _days(value)
+
+    def _restore(self, number: float) -> timedelta:
+        return timedelta(number)
+
+
+@dataclass(frozen=True)
+class Time(Kind):
+    """Times of day, in days since midnight."""
+
+    periods, holds = (1.0,), time
+    wanted = "times of day, or ISO text such as '13:45'"
+
+    def _measure(self, value: time, label: str) -> float:
+        return _days(datetime.combine(_EPOCH, value, None) - _EPOCH)
+
+    def _restore(self, number: float) -> time:
+        return (_EPOCH + timedelta(number % 1)).time()
+
+
+@dataclass(frozen=True)
+class Date(Kind):
+    """Dates, in days since 1970-01-01 on the wall clock of ``zone``."""
+
+    zone: str | None = None  # such as "Europe/Paris"
+    periods, holds, dtypes = (1.0, 7.0, 365.2425), datetime, "M"
+    wanted = "dates, or ISO text such as '2024-01-31 13:45' (pandas.to_datetime takes format=)"
+
+    def read(self, cells: Cells, label: str) -> np.ndarray:
+        """Return the cells as floats; those without a zone are taken to be in ``zone``."""
+        if not isinstance(cells, np.ndarray | list) and self.zone:
+            cells = cells.dt.convert_time_zone(self.zone).dt.replace_time_zone(None).to_numpy()
+        return super().read(cells, label)
+
+    def _measure(self, value: datetime, label: str) -> float:
+        if value.tzinfo is None:
+            return _days(value - _EPOCH)
+        if self.zone is None:
+            raise ValueError(
+                f"{label} holds {value}, but its dates had no time zone in training. Convert them "
+                "to the clock of the training data and remove the zone."
+            )
+        return _days(value.astimezone(ZoneInfo(self.zone)).replace(tzinfo=None) - _EPOCH)
+
+    def _restore(self, number: float) -> datetime:
+        value = _EPOCH + timedelta(float(np.clip(number, *_DAYS_OF_DATETIME)))
+        return value.replace(tzinfo=ZoneInfo(self.zone) if self.zone else None)
+
+
+@dataclass(frozen=True)
+class Category(Kind):
+    """Categories, by their places in ``levels``. Without levels, anything is accepted."""
+
+    levels: list[Level]
+
+    def read(self, cells: Cells, label: str) -> np.ndarray:
+        """Return the codes of the cells, and UNKNOWN for an unseen category."""
+        if not isinstance(cells, np.ndarray):
+            return super().read(cells, label)
+        distinct, places = np.unique(cells, return_inverse=True)
+        return super().read(distinct, label)[places]
+
+    def _read(self, cell: Any, label: str) -> float:
+        if isinstance(cell, str):
+            for text in (cell, cell.strip()):
+                if text in self._codes:
+                    return self._codes[text]
+            if text in GAP_TEXTS:
+                return np.nan
+        elif is_gap(cell):
+            return np.nan
+        elif isinstance(cell, bytes):
+            return self._read(plain(cell, label), label)
+        if not self.levels:
+            return UNKNOWN
+        value = plain(cell, label)
+        code = self._codes.get(value, self._codes.get(str(value)))
+        if code is not None:
+            return code
+        # A category can arrive as 7, "7", "7.0" or "007", depending on its neighbours in a
+        # file. Two spellings of a number in text, though, are two codes.
+        meaning = _meaning(value)
+        if type(meaning) is float and type(value) is str and type(self.levels[0]) is str:
+            return UNKNOWN
+        return self._codes_by_meaning.get(meaning, UNKNOWN)
+
+    def _restore(self, number: float) -> Level | None:
+        return self.levels[int(number)] if number >= 0 and self.levels else None
+
+    @cached_property
+    def _codes(self) -> dict[Any, int]:
+        return {level: code for code, level in enumerate(self.levels)}
+
+    @cached_property
+    def _codes_by_meaning(self) -> dict[Any, int]:
+        return {_meaning(level): code for code, level in enumerate(self.levels)}
+
+
+def as_list(cells: Cells) -> list[Any]:
+    """Return the cells as Python objects."""
+    if not isinstance(cells, np.ndarray):
+        return cells if isinstance(cells, list) else cells.to_list()
+    return list(cells) if cells.dtype.kind in "mM" else cells.tolist()  # or they become integers
+
+
+def _meaning(value: Any) -> Any:
+    """Return what stays of a category when it is stored in another dtype."""
+    meaning = parse(value)
+    if isinstance(meaning, float) and meaning % 1 > 0:
+        return float(np.float32(meaning))
+    if isinstance(meaning, float) and meaning >= 2**53 and str(value).isdigit():
+        return int(value)  # too long for a float
+    return value if meaning is None else meaning
+
+
+def _days(length: timedelta) -> float:
+    return length // _TICK / _TICKS_A_DAY

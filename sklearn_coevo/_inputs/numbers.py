@@ -1,0 +1,162 @@
+"""Learns how numbers and dates become features, on a scale where distances mean something.
+
+Only the distinct rows count here, and not their weights.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from .encoders import Cycles, Numbers, limits_of
+
+_SLACK = 8.0
+# Past the data, neurons see a value level off within the first share of its range. The trend
+# carries on straight for the second, and then levels off within the third.
+_NEURON_REACH, _TREND_MARGIN, _TREND_REACH = 0.12, 0.25, 0.4
+# The corners of the broken line, as ranks among the distinct values: ever closer in the tails.
+_TAIL = 0.5 ** np.arange(6, 21, 2)
+_CORNERS = np.concatenate([_TAIL, np.linspace(0, 1, 17), 1 - _TAIL])
+_LONGEST_STRETCH = 6.0  # in typical stretches; a longer one shrinks
+_GRID = (np.arange(200) + 0.5) / 200
+_STRAIGHT_ENOUGH, _BEND_HANDICAP = 0.02, 0.7
+_COUNT_POWER = 0.75  # a value on many rows counts less than they do, so that spikes set no scale
+_FAR = 1e4  # standard deviations; it keeps the squares of absurd values finite in float32
+
+Map = dict[str, Any]  # one feature's entries in the fields of `Numbers`
+
+
+def mean_and_deviation(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """Return the weighted mean and standard deviation, whatever the values' magnitude."""
+    low, high = values.min(), values.max()
+    if low == high:
+        return float(low), 0.0
+    middle, reach = low / 2 + high / 2, high / 2 - low / 2
+    units = (values - middle) / reach
+    mean = weights @ units / weights.sum()
+    variance = weights @ np.square(units - mean) / weights.sum()
+    return float(middle + reach * mean), float(reach * np.sqrt(variance))
+
+
+def standard_map(values: np.ndarray, weights: np.ndarray) -> Map:
+    """Return plain standardisation, with the mean for gaps."""
+    mean, unit = mean_and_deviation(values, weights)
+    low, high = limits_of(np.array(mean - unit / 2), np.array(mean + unit / 2), _FAR)
+    return {"fill": mean, "low": low, "high": high, "origin": mean, "unit": unit, "reach": 1e-9}
+
+
+def straight_map(distinct: np.ndarray, counts: np.ndarray) -> Map:
+    """Return the trend's map, which keeps a straight line straight."""
+    mean, unit = mean_and_deviation(distinct, counts)
+    low, high = limits_of(distinct[0], distinct[-1], _TREND_MARGIN)
+    reach = _TREND_REACH * (distinct[-1] / unit - distinct[0] / unit)
+    fill = _quantiles(distinct, counts, np.array(0.5))
+    return {"fill": fill, "low": low, "high": high, "origin": mean, "unit": unit, "reach": reach}
+
+
+def robust_map(distinct: np.ndarray, counts: np.ndarray) -> Map:
+    """Return the neurons' map, in which tails, spikes and stand-ins leave room for the rest."""
+    found: Map = {"fill": _quantiles(distinct, counts, np.array(0.5))}
+    found |= {"low": distinct[0], "high": distinct[-1]}
+    values, knots = distinct, _shrink_stretches(distinct)
+    if knots is not None:
+        values, found["knots"] = np.interp(distinct, *knots), knots
+    # The two values of a flag count alike: a rare one must stay within the neurons' reach.
+    weights = counts ** (_COUNT_POWER * (1 - 2 / len(distinct)))
+    origin, unit = mean_and_deviation(values, weights)
+    bend = _best_bend((_quantiles(values, weights, _GRID) - origin) / unit)
+    if bend is None:
+        span = values[-1] / unit - values[0] / unit
+        return found | {"origin": origin, "unit": unit, "reach": _NEURON_REACH * span}
+    origin, unit = origin + bend[0] * unit, bend[1] * unit
+    values = np.arcsinh((values - origin) / unit)
+    mean, deviation = mean_and_deviation(values, weights)
+    found |= {"origin": origin, "unit": unit, "gain": 1 / deviation, "shift": -mean / deviation}
+    return found | {"reach": _NEURON_REACH * np.ptp(values) / deviation}
+
+
+def numbers_of(maps: list[Map], source: Any, first_place: int) -> Numbers:
+    """Put the maps of several features together."""
+
+    def column(name: str) -> np.ndarray:
+        return np.array([m[name] for m in maps if name in m], dtype=np.float64).reshape(-1, 1)
+
+    names = ("fill", "low", "high", "origin", "unit", "gain", "shift", "reach")
+    return Numbers(
+        source=np.array(source, dtype=np.intp),
+        places=first_place + np.arange(len(maps)),
+        slack=_SLACK,
+        knots={row: m["knots"] for row, m in enumerate(maps) if "knots" in m},
+        bent=np.flatnonzero(["gain" in m for m in maps]),
+        **{name: column(name) for name in names},
+    )
+
+
+def cycles_of(j: int, days: np.ndarray, periods: tuple[float, ...], first_place: int) -> Cycles:
+    """Return a sine and a cosine for each period, fading in as the distinct `days` come round."""
+    lengths = np.array(periods)
+    heights = np.clip(2 * np.ptp(days) / lengths - 1.5, 0, 1) * (
+        np.diff(days).min() < 0.9 * lengths
+    )
+    lengths, heights = (part[heights > 0].repeat(2)[:, None] for part in (lengths, heights))
+    phases, count = np.resize([0, np.pi / 2], lengths.shape), len(lengths)
+    source, places = np.full(count, j), first_place + np.arange(count)
+    return Cycles(source, places, 2 * np.pi / lengths, phases, 1.3 * heights, lengths == 7)
+
+
+def _shrink_stretches(distinct: np.ndarray) -> np.ndarray | None:
+    """Return a broken line on which every long, nearly empty stretch is short; None if none is."""
+    last = len(distinct) - 1
+    ranks = np.unique(np.r_[np.rint(_CORNERS * last), 1, last - 1].astype(np.intp))
+    corners, shares = distinct[ranks], np.diff(ranks) / last
+    lengths = np.diff(corners / 2)
+    order = np.argsort(np.log(lengths + 1e-320) - np.log(shares))
+    typical = _quantiles(order, shares[order], np.array(0.5))
+    # Even a single step may be as long as several typical stretches: normal tails stay straight.
+    unit = lengths[typical] / shares[typical] / 16
+    allowed = _LONGEST_STRETCH * np.maximum(16 * shares, 1)
+    excess = np.maximum(np.log(lengths + 1e-320) - np.log(unit) - np.log(allowed), 0)
+    if not excess.any():
+        return None
+    steps = np.where(
+        excess > 0, allowed * (1 + np.log1p(excess)), lengths / np.maximum(unit, lengths / allowed)
+    )
+    # The line goes on beyond the data at the slopes of its ends.
+    ends = limits_of(corners[0], corners[-1], _SLACK)
+    with np.errstate(over="ignore"):
+        outer = np.minimum(np.abs(ends / 2 - corners[[0, -1]] / 2) / lengths[[0, -1]], 1e300)
+    images = np.r_[0, steps.cumsum()]
+    images = np.r_[-outer[0] * steps[0], images, images[-1] + outer[1] * steps[-1]]
+    corners, kept = np.unique(np.r_[ends[0], corners, ends[1]], return_index=True)
+    return np.array([corners, images[kept]])
+
+
+def _quantiles(ordered: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    totals = weights.cumsum()
+    # The nudge keeps rounding from deciding between two neighbours.
+    return ordered[totals.searchsorted(shares * (totals[-1] * (1 - 1e-9)))]
+
+
+def _best_bend(grid: np.ndarray) -> tuple[float, float] | None:
+    """Return the origin and unit of the asinh that best spreads these quantiles, if one helps.
+
+    The aim lies halfway between the values and their ranks: ranks alone would forget distances.
+    """
+    if grid[0] == grid[-1]:
+        return None
+    ranks = grid.searchsorted(grid) + grid.searchsorted(grid, side="right")
+    straight = _standardise(grid)
+    aim = _standardise(_standardise(ranks) + straight)
+    misfit = 1 - straight @ aim / len(grid)
+    if misfit < _STRAIGHT_ENOUGH:
+        return None
+    origins = np.repeat(grid[[0, len(grid) // 2, -1]], 6)
+    units = np.tile(2.0 ** np.arange(-4, 2), 3)
+    curves = _standardise(np.arcsinh((grid - origins[:, None]) / units[:, None]))
+    misfits = 1 - curves @ aim / len(grid)
+    best = np.round(misfits, 6).argmin()
+    return (origins[best], units[best]) if misfits[best] < _BEND_HANDICAP * misfit else None
+
+
+def _standardise(values: np.ndarray) -> np.ndarray:
+    centred = values - values.mean(axis=-1, keepdims=True)
+    return centred / np.sqrt(np.square(centred).mean(axis=-1, keepdims=True))

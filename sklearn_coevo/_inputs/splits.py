@@ -1,0 +1,52 @@
+"""The user's own say in which rows validate: groups and splitters."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import GroupKFold, check_cv
+from sklearn.utils import column_or_1d
+
+
+def read_groups(groups: Any, n_rows: int) -> np.ndarray | None:
+    """Return a number for each row's group."""
+    if groups is None:
+        return None
+    labels = column_or_1d(np.asarray(groups))
+    if len(labels) != n_rows:
+        raise ValueError(
+            f"groups must have one entry for each of {n_rows} rows; got {len(labels)}."
+        )
+    try:
+        if (labels != labels).any():
+            raise TypeError
+        names, numbers = np.unique(labels, return_inverse=True)
+    except TypeError as error:
+        raise ValueError("groups has missing entries, or entries of mixed types.") from error
+    if len(names) < 2:
+        raise ValueError("groups needs at least two groups, so that one can be held out.")
+    return numbers
+
+
+def read_splits(
+    cv: Any, X: Any, y: Any, groups: Any, numbers: np.ndarray | None, classifies: bool
+) -> list[np.ndarray]:
+    """Return for each split the rows' sides: -1 to train, 1 to validate and 0 for neither."""
+    if cv is None:
+        return []
+    if isinstance(cv, int | np.integer) and numbers is not None:
+        splitter = GroupKFold(cv)
+    else:
+        splitter = check_cv(cv, y, classifier=classifies)
+    sides = []
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The groups parameter is ignored")  # it is used below
+        for training, test in splitter.split(X, y, groups):
+            side = np.zeros(len(y), dtype=np.int8)
+            side[test], side[training] = 1, -1
+            if numbers is not None:
+                side[(side > 0) & np.isin(numbers, numbers[training])] = 0
+            sides.append(side)
+    if not sides:
+        raise ValueError("cv gave no split. A generator is used up by one fit: pass a list.")
+    return sides

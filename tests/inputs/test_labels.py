@@ -1,0 +1,33 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+from sklearn_coevo._inputs.labels import read_labels
+
+CONTAINERS = [
+    list,
+    lambda y: pd.Series(y, dtype=object),
+    lambda y: pd.Series(y, dtype="category"),
+    lambda y: pd.Series(y).convert_dtypes(),
+    lambda y: pd.Series(y).convert_dtypes(dtype_backend="pyarrow"),
+    pl.Series,
+    lambda y: pa.chunked_array([y]),
+    lambda y: pa.array(y).dictionary_encode(),
+    lambda y: pa.chunked_array([y]).dictionary_encode(),
+]
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+@pytest.mark.parametrize("y", [[True, False, True], [3, 2**60 + 1, 3], ["b", "NA", "b"]])
+def test_labels_keep_their_type(container, y):
+    assert repr(read_labels(container(y)).tolist()) == repr(y)
+    with pytest.raises(ValueError, match=r"missing|NaN"):
+        read_labels(container([*y, None]))
+
+
+@pytest.mark.parametrize("y", [None, [0.5, 1.5], np.array([1, "a"], dtype=object), np.eye(2)])
+def test_bad_labels_are_named(y):
+    with pytest.raises(ValueError, match="y_val"):
+        read_labels(y, "y_val")
