@@ -4,10 +4,16 @@ from ._estimators.classifier import CoevoRBFClassifier
 from ._estimators.paper import paper_grid, paper_params
 from ._estimators.regressor import CoevoRBFRegressor
 from ._estimators.surrogate_fitness import SurrogateFitness
+from ._inspection.neurons import Explanation
+from ._rbf.network import RBFNetwork
+
+__version__ = "0.2.0.dev0"
 
 __all__ = [
     "CoevoRBFClassifier",
     "CoevoRBFRegressor",
+    "Explanation",
+    "RBFNetwork",
     "SurrogateFitness",
     "paper_grid",
     "paper_params",

@@ -1,78 +1,69 @@
-"""Runs all the islands, in this process or on joblib's workers, within the time allowed."""
+"""Runs all the islands in step, within the time allowed, and merges their networks."""
 
 import time
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cache, partial
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from operator import call
-from threading import Lock
-from typing import Any
+from typing import NamedTuple
 
-from joblib import Parallel, delayed, effective_n_jobs
-from joblib.parallel import get_active_backend
-from threadpoolctl import ThreadpoolController
+import numpy as np
 
+from .._learning.mixing import mix
+from .._rbf.network import RBFNetwork, add_up, rescale
+from . import tuning
 from .folds import Fold
-from .island import Habitat, Island, Plan, Result
+from .island import Island
+from .planning import Plan
+from .race import Lineage, Race
+from .runner import LINEAR, Entry, IslandRunner, Screen
+from .workers import Workers
 
-# The share of the time limit that evolution leaves for the refit and for calibration.
-_RESERVE = 0.12
-# A worker hands its island back after this many seconds and a whole generation. That bounds what
-# is lost if it dies, and how long it goes on after Ctrl-C if it cannot be killed, as on Dask.
-_SHIFT_SECONDS = 5.0
-
-_blas_lock = Lock()
-_blas_limits: list[Any] = []
+# Runs a round, reports it, and says whether to stop
+Watcher = Callable[[Callable[[], None]], bool]
 
 
-@cache
-def _controller() -> ThreadpoolController:
-    return ThreadpoolController()
+@dataclass
+class Run:
+    """All that it takes to continue a fit."""
+
+    race: Race
+    islands: list[Island]
+
+    @classmethod
+    def start(cls, plan: Plan, seed: int) -> "Run":
+        """Return a run that has not begun."""
+        race = Race(seed, [Lineage(kind) for kind in plan.founders])
+        return cls(race, [Island([seed, i + 1]) for i in range(plan.n_islands)])
+
+    @property
+    def generation(self) -> int:
+        """Return the generations that the furthest island has run."""
+        return max(island.generation for island in self.islands)
+
+    def history(self) -> dict[str, np.ndarray]:
+        """Return an entry for each generation of each island."""
+        histories = [island.history for island in self.islands]
+        found = {name: np.concatenate([own[name] for own in histories]) for name in histories[0]}
+        found["island"] = np.repeat(
+            np.arange(len(histories)), [len(own["generation"]) for own in histories]
+        )
+        places = np.minimum(found["generation"], len(self.race.history)) - 1
+        for name in dict.fromkeys(name for figures in self.race.history for name in figures):
+            absent = 0.0 if name.startswith("share_") else np.nan
+            found[name] = np.array([figures.get(name, absent) for figures in self.race.history])[
+                places
+            ]
+        return found
 
 
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """Run with one BLAS thread.
+class HeldOut(NamedTuple):
+    """Rows that did not train the model that gave their outputs. Each row is there once."""
 
-    The products are too small to gain from more, and the count would change their rounding.
-    The count is the whole process's and fits may overlap, so limits are undone newest first,
-    whichever fit ends: the last to end restores what the first found.
-    """
-    with _blas_lock:
-        _blas_limits.append(_controller().limit(limits=1, user_api="blas").__enter__())
-    try:
-        yield
-    finally:
-        with _blas_lock:
-            _blas_limits.pop().__exit__(None, None, None)
-
-
-def _same(habitat: Habitat) -> Habitat:
-    return habitat
-
-
-def _station(habitats: list[Habitat]) -> list[Any]:
-    """Send the habitats to the active Dask cluster, if there is one, and return their handles.
-
-    They are the results of tasks and not scattered, so that Dask can restore a dead worker's.
-    """
-    client = getattr(get_active_backend()[0], "client", None)
-    if client is None:
-        return habitats
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")  # it advises scattering
-        return [client.submit(_same, habitat, pure=False) for habitat in habitats]
-
-
-def _work(handle: Any, island: Island, until: int | None, seconds: float, deadline: float) -> Any:
-    # Dask resolves a handle, unless it is down to one thread and joblib runs the job at home.
-    habitat = handle if isinstance(handle, Habitat) else handle.result()
-    deadline = min(deadline, time.time() + seconds)
-    with one_blas_thread():
-        if until is None:
-            return habitat.finish(island, deadline)
-        return habitat.advance(island, until, time.time() + _SHIFT_SECONDS, deadline)
+    features: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray
+    outputs: np.ndarray  # (n_rows, n_outputs)
 
 
 class Archipelago:
@@ -82,57 +73,112 @@ class Archipelago:
         self,
         plan: Plan,
         folds: list[Fold],
-        islands: list[Island],
+        run: Run,
+        screen: Screen | None,
         n_jobs: int | None,
         deadline: float,
     ) -> None:
-        self.plan = plan
-        self.islands = islands
-        self._n_jobs = n_jobs
-        self._n_workers = min(effective_n_jobs(n_jobs), len(islands))
-        habitats = [Habitat(plan, fold) for fold in folds]
-        self._habitats = habitats if self._n_workers == 1 else _station(habitats)
-        self._deadline = deadline
+        self.plan, self.run, self._deadline = plan, run, deadline
+        self._runners = [IslandRunner(plan, fold, screen) for fold in folds]
+        self._workers = Workers(self._runners, n_jobs)
+        self._everything = folds[0].everything
+        self._is_given = folds[0].validation.weights is not self._everything.weights
+        held_out = [runner.held_out for runner in self._runners]
+        self._targets = np.hstack([rows.coded_targets() for rows in held_out])
+        weights = np.concatenate([rows.weights[rows.index] for rows in held_out])
+        self._weights = weights / weights.sum()
+        # The held-out outputs of each island's best network of each kind
+        self._outputs = [
+            runner.outputs(island, {k: run.race.lineages[k].kind for k in island.species})
+            for runner, island in zip(self._runners, run.islands, strict=True)
+        ]
 
-    def evolve(
-        self, watch: Callable[[Callable[[], None]], bool] | None, every_generation: bool
-    ) -> None:
+    def evolve(self, watch: Watcher | None, every_generation: bool) -> None:
         """Run to the end, or until `watch`, which is given each round to run, returns True.
 
-        Workers wait for each other after each round, so their rounds are long if nobody watches,
-        and up to a twelfth of the run unless the watcher needs `every_generation`.
+        A round is one generation if kinds are judged after it. Otherwise workers need not wait
+        for each other, and run up to a twelfth of the generations while someone watches.
         """
-        start = time.time()
-        deadline = start + (1 - _RESERVE) * (self._deadline - start)
-        until, last = min(island.generation for island in self.islands), self.plan.n_generations
-        while not all(island.is_done(self.plan) for island in self.islands):
-            if until and time.time() > deadline:
+        plan, start = self.plan, time.time()
+        deadline = start + (1 - tuning.TIME_RESERVE) * (self._deadline - start)
+        is_judged = plan.races or plan.stops_early
+        in_step = is_judged or every_generation or self._workers.n_workers == 1
+        stride = 1 if in_step else 1 + plan.n_generations // (12 if watch else 1)
+        while (done := min(island.generation for island in self.run.islands)) < plan.n_generations:
+            if (done and time.time() > deadline) or not (entries := self.run.race.entries(plan)):
                 break
-            if self._n_workers == 1 or every_generation:
-                until += 1
-            elif watch:
-                until = min(until + 1 + min(until, last // 12), last)
-            else:
-                # Islands that stop early free their workers for the others in the next round.
-                until = min(until + 1 + last // 3, last) if self.plan.stops_early else last
-            run_round = partial(self._run_round, until, deadline)
-            if (watch or call)(run_round):
+            until = min(done + min(stride, done + 1 if watch else stride), plan.n_generations)
+            if (watch or call)(partial(self._run_round, entries, until, deadline)):
                 break
 
-    def _run_round(self, until: int, deadline: float) -> None:
-        self.islands = self._each(until, deadline)
+    def _run_round(self, entries: dict[int, Entry], until: int, deadline: float) -> None:
+        run, jobs = self.run, [(island, entries, until) for island in self.run.islands]
+        results = self._workers.map(IslandRunner.advance, jobs, deadline - time.time())
+        run.islands = [island for island, _ in results]
+        for known, (_, changed) in zip(self._outputs, results, strict=True):
+            known.update(changed)
+        # If time ran out, some islands may not have started every kind.
+        ran = [k for k in entries if all(k in island.species for island in run.islands)]
+        # The islands' errors at every age since the last round, however long that was
+        while len(run.race.history) < min(island.generation for island in run.islands):
+            errors = {k: self._mean_error(k, len(run.race.lineages[k].errors)) for k in ran}
+            run.race.judge(self.plan, errors, self._mix)
+        for island in run.islands:
+            island.species = {k: own for k, own in island.species.items() if k in run.race.living()}
 
-    def results(self) -> list[Result]:
-        """Return each island's network as it stands."""
-        return self._each(None, self._deadline)
+    def _mean_error(self, number: int, age: int) -> float:
+        courses = (island.species[number].errors for island in self.run.islands)
+        return float(np.mean([errors[min(age, len(errors) - 1)] for errors in courses])) + 1e-20
 
-    def _each(self, until: int | None, deadline: float) -> list[Any]:
-        n_waves = -(-len(self.islands) // self._n_workers)
-        seconds = (deadline - time.time()) / n_waves
-        jobs = [
-            (habitat, island, until, seconds, deadline)
-            for habitat, island in zip(self._habitats, self.islands, strict=True)
-        ]
-        if self._n_workers == 1:
-            return [_work(*job) for job in jobs]
-        return Parallel(self._n_jobs, batch_size=1)(delayed(_work)(*job) for job in jobs)
+    def _pooled(self, numbers: list[int]) -> np.ndarray:
+        return np.array([np.hstack([own[k] for own in self._outputs]) for k in numbers], np.float64)
+
+    def _mix(self, numbers: list[int]) -> np.ndarray:
+        if len(numbers) == 1:
+            return np.ones(1)
+        constant, evenness = (
+            self._runners[0].constant,
+            tuning.EVENNESS * np.square(self._weights).sum(),
+        )
+        outputs, loss = self._pooled(numbers), self.plan.loss
+        shares = mix(outputs, self._targets, self._weights, constant, loss, evenness)
+        # Weak kinds help one island by averaging out its luck, which merging islands does anyway.
+        shares **= 2 - 1 / self.plan.n_islands**2
+        return shares / shares.sum()
+
+    def result(self) -> tuple[RBFNetwork, HeldOut]:
+        """Return the one network that stands for the run so far, and its held-out outputs."""
+        plan, race, islands = self.plan, self.run.race, self.run.islands
+        chosen = list(range(len(islands)))
+        if not plan.refit:
+            chosen = [
+                int(np.argmin([own.species[next(iter(race.shares))].best_error for own in islands]))
+            ]
+        jobs: list[tuple] = [(island, {}, {}) for island in islands]
+        for number in race.shares:
+            kind = None if number == LINEAR else race.lineages[number].kind
+            # One fit to all rows serves for all islands if it has no neurons, or none that learn.
+            is_shared = kind is None or (kind.tied and plan.refit)
+            for i in [chosen[0 if kind else -1]] if is_shared else chosen:
+                jobs[i][1][number] = kind
+            if kind and is_shared:
+                jobs[chosen[0]][2][number] = np.mean(
+                    [i.species[number].log_widths() for i in islands], 0
+                )
+        found = self._workers.map(IslandRunner.finish, jobs, self._deadline - time.time())
+        parts = []
+        for number, share in race.shares.items():
+            networks = [own[number] for own in found if number in own]
+            parts += [rescale(network, share / len(networks), 0.0) for network in networks]
+        return add_up(parts), self._held_out(chosen)
+
+    def _held_out(self, chosen: list[int]) -> HeldOut:
+        shares = self.run.race.shares
+        outputs = np.hstack(
+            [sum(s * self._outputs[i][k] for k, s in shares.items()) for i in chosen]
+        )
+        index = np.concatenate([self._runners[i].held_out.index for i in chosen])
+        index, places, counts = np.unique(index, return_inverse=True, return_counts=True)
+        means = np.array([np.bincount(places, output) / counts for output in outputs]).T
+        rows = self._runners[0].held_out if self._is_given else self._everything
+        return HeldOut(rows.features[index], rows.targets[index], rows.weights[index], means)

@@ -8,12 +8,12 @@ import numpy as np
 from .._evolution.generation import Outcome
 from .._evolution.guided import Chooser
 from .._evolution.populations import checked_credit, fitness_of
-from .._learning.base import Lesson, Readout
+from .._learning.base import Readout, Training
 from .._rbf.genes import Layout, Networks
-from .._rbf.kernels import predict, squared_errors
-from .._rbf.least_squares import measure_moments, select_forward
+from .._rbf.least_squares import Ridge, measure_moments, select_forward
 from .._rbf.rows import Rows, block_rows
 from ..credit import CreditStrategy, TrainedNetworks
+from . import tuning
 
 
 @dataclass
@@ -23,7 +23,7 @@ class Evaluation:
     layout: Layout
     readout: Readout
     credit: CreditStrategy
-    lesson: Lesson
+    training: Training
     validation: Rows
     writes_back: bool
     leader: Networks | None = None
@@ -32,24 +32,37 @@ class Evaluation:
 
     def __call__(self, genes: np.ndarray) -> Outcome:
         """Evaluate every network."""
-        return self.outcome(self.errors(genes, np.arange(genes.shape[1])))
+        return self.outcome(self.errors(self.start(genes), np.arange(genes.shape[1])))
 
-    def errors(self, genes: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    def start(self, genes: np.ndarray) -> Networks:
+        """Return the networks as their training will start."""
+        rows = self.training.rows
+        networks = Networks.from_genes(self.layout, genes, len(rows.trend), rows.dtype)
+        self.readout.start(networks, self.training)
+        return networks
+
+    def validate(self, networks: Networks, rows: Rows) -> np.ndarray:
+        """Return the errors of trained networks."""
+        blocks = rows.blocks(block_rows(len(networks) * networks.n_neurons))
+        return self.training.loss.errors(networks, blocks)
+
+    def errors(self, started: Networks, chosen: np.ndarray) -> np.ndarray:
         """Train the chosen networks, and return their validation errors."""
-        networks = Networks.from_genes(self.layout, genes[:, chosen])
-        moments = self.readout.train(networks, self.lesson)
-        blocks = self.validation.blocks(block_rows(len(networks) * networks.n_neurons))
-        errors = squared_errors(networks, blocks, self.readout.link)
+        networks = started.pick(chosen)
+        moments = self.readout.train(networks, self.training)
+        errors = self.validate(networks, self.validation)
         trained = TrainedNetworks(
             fitness_of(errors),
             networks.weights.transpose(0, 2, 1).astype(np.float64),
-            lambda: moments or self.readout.moments(networks, self.lesson),
-            self.lesson.rng,
+            lambda: moments or self.readout.moments(networks, self.training),
+            self.training.rng,
         )
         shape = (len(networks), networks.n_neurons)
-        shares = checked_credit(
-            self.credit.contributions(trained), shape, self.credit, "contributions"
-        )
+        if self.training.kind.tied:
+            shares = np.ones(shape)  # its neurons do not compete
+        else:
+            shares = self.credit.contributions(trained)
+            shares = checked_credit(shares, shape, self.credit, "contributions")
         self._results.append((chosen, shares, networks.to_genes()[self.layout.shape]))
         if errors.min() < self.leader_error:
             self.leader, self.leader_error = networks.pick(int(errors.argmin())), errors.min()
@@ -67,30 +80,33 @@ class Evaluation:
 class ResidualGuide:
     """Answers guided breeding's questions, from a sample of the training rows."""
 
-    n_rows = 1280
-
-    def __init__(self, layout: Layout, readout: Readout, lesson: Lesson) -> None:
-        self._layout = layout
-        self._readout = readout
-        self._lesson = lesson
-        self._batch = lesson.rows.sample(self.n_rows, lesson.rng).batch()
+    def __init__(self, layout: Layout, readout: Readout, training: Training) -> None:
+        self._layout, self._rng = layout, training.rng
+        self._batch = batch = training.rows.sample(tuning.GUIDE_ROWS, training.rng).batch()
+        self._problem = readout.least_squares(training, training.leader, batch)
+        # A sample supports less than all the rows do, so its ridge is stronger.
+        factor = len(training.rows) / len(batch.weights)
+        self._ridge = Ridge(*(factor * penalty for penalty in readout.ridge(training)))
+        found = training.outputs(training.leader, batch)[0]
+        self._slopes = training.loss.slopes(found, batch.targets, training.noise)
 
     def sites(self, count: int) -> np.ndarray:
-        """Draw rows in proportion to the leader's squared error on them."""
-        batch, leader = self._batch, self._lesson.leader
-        assert leader is not None  # the first generation is always evaluated
-        residuals = self._readout.link(predict(leader, batch))[0] - batch.targets
-        chances = np.square(residuals, dtype=np.float64).sum(axis=0) * batch.weights + 1e-300
-        rows = self._lesson.rng.choice(len(chances), count, p=chances / chances.sum())
-        return batch.features[:, rows]
+        """Draw rows in proportion to the squared slope of the leader's loss on them."""
+        sizes = np.square(self._slopes, dtype=np.float64).sum(axis=0)
+        chances = sizes * self._batch.weights + 1e-300
+        return self._batch.features[
+            :, self._rng.choice(len(chances), count, p=chances / chances.sum())
+        ]
+
+    def promise(self) -> np.ndarray:
+        """Return how strongly those slopes follow each feature and its square."""
+        powers = self._batch.lifted[:-1]
+        powers = (powers - powers.mean(axis=1, keepdims=True)) / (powers.std(axis=1)[:, None] + 0.1)
+        strengths = np.square(powers @ (self._slopes * self._batch.weights).T, dtype=np.float64)
+        return strengths.sum(axis=1).reshape(2, -1).sum(axis=0) ** 2
 
     def chooser(self, genes: np.ndarray) -> Chooser:
         """Measure the neurons' Gram matrix, on which any choice among them is cheap."""
         pool = Networks.from_genes(self._layout, genes[:, None])
-        targets = partial(self._readout.working_targets, lesson=self._lesson)
-        # A sample supports less than all the rows do, so its ridge is stronger.
-        ridge = (
-            self._readout.ridge(self._lesson) * len(self._lesson.rows) / len(self._batch.weights)
-        )
-        moments = measure_moments(pool, [self._batch], targets, ridge)
+        moments = measure_moments(pool, [self._batch], lambda _: self._problem, self._ridge)
         return partial(select_forward, moments.penalised_gram()[0], moments.cross[0])

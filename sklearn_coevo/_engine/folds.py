@@ -1,62 +1,68 @@
 """Which rows each island trains on, and which it validates on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .._inputs.data import Data
 from .._rbf.rows import Rows
+from . import tuning
 
-# With fewer distinct inputs than this, none can be spared and fitness uses the training rows.
-MIN_GROUPS = 10
-# More validation rows than this would cost time in every generation, and tell little more.
-MAX_VALIDATION_GROUPS = 10_000
+_GOLDEN = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True)
 class Fold:
-    """The rows of one island."""
+    """The rows of one island, each in random order."""
 
-    everything: Rows  # all that may be trained on, in random order
-    held_out: np.ndarray  # positions in `everything` that this island validates on
-    given: Rows | None  # the user's own validation rows
-
-    def split(self) -> tuple[Rows, Rows]:
-        """Return the training rows, and the rows that fitness is measured on."""
-        rows = self.everything
-        if not len(self.held_out):
-            return rows, self.given or rows
-        kept = np.delete(rows.index, self.held_out)
-        return rows.select(kept), rows.select(rows.index[self.held_out])
+    training: Rows
+    validation: Rows  # the training rows, if there are no others
+    everything: Rows  # for the refit
+    linear: np.ndarray  # the features that the trend may use
 
 
 def make_folds(
-    rows: Rows,
-    groups: np.ndarray,
-    given: Rows | None,
-    fraction: float | None,
-    n_folds: int,
-    rng: np.random.Generator,
+    data: Data, fraction: float | None, n_folds: int, rng: np.random.Generator
 ) -> list[Fold]:
-    """Give each island the next `fraction` of the rows to validate on.
+    """Follow the user's splits, or give each island the next `fraction` of the rows."""
+    rows, linear = data.rows.select(rng.permutation(len(data.rows))), data.features.linear
+    if data.validation is not None:
+        given = data.validation.select(rng.permutation(len(data.validation)))
+        return [Fold(rows, given, rows, linear)] * n_folds
+    splits = data.splits or _deal(data, fraction, n_folds, rng)
+    if not splits:
+        return [Fold(rows, rows, rows, linear)] * n_folds
+    folds = []
+    for training, held_out in splits:
+        own = replace(rows, features=data.features.without(training, held_out))
+        validation = own.select(rng.permutation(held_out)[: tuning.VALIDATION_ROWS])
+        folds.append(Fold(own.select(rng.permutation(training)), validation, rows, linear))
+    return folds
 
-    Rows that share a number in the ascending `groups`, as equal inputs do, stay together.
-    """
-    rows = rows.select(rng.permutation(len(rows)))
-    n_groups = int(groups[-1]) + 1
-    if given is not None or not fraction or n_groups < MIN_GROUPS:
-        return [Fold(rows, np.empty(0, dtype=np.intp), given)] * n_folds
 
-    order = rng.permutation(n_groups)
-    if rows.targets.ndim == 1:
+def units_to_hold_out(data: Data, fraction: float | None) -> int:
+    """Return on how many units an island validates."""
+    if not fraction:
+        return 0
+    n_units = int(data.units.max()) + 1
+    size = int(min(fraction, tuning.VALIDATION_ROWS / len(data.units)) * n_units + 0.25)
+    return min(max(size, data.is_grouped), n_units - 1)
+
+
+def _deal(
+    data: Data, fraction: float | None, n_folds: int, rng: np.random.Generator
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Return splits that keep each unit's rows together; none if no unit can be spared."""
+    units, targets = data.units, data.rows.targets
+    n_units, size = int(units.max()) + 1, units_to_hold_out(data, fraction)
+    if not size:
+        return []
+    order = rng.permutation(n_units)
+    if targets.ndim == 1:
         # Dealing class after class at the golden ratio puts each one evenly into any window.
-        classes = rows.targets[np.searchsorted(groups, order)]
-        by_class = order[np.argsort(classes, kind="stable")]
-        order = by_class[np.argsort((rng.random() + np.arange(n_groups) * (5**0.5 - 1) / 2) % 1)]
-    places = np.empty(n_groups, dtype=np.intp)
-    places[order] = np.arange(n_groups)
-    places = places[groups[rows.index]]
-    size = min(max(1, round(fraction * n_groups)), n_groups - 1, MAX_VALIDATION_GROUPS)
-    return [
-        Fold(rows, np.flatnonzero((places - fold * size) % n_groups < size), None)
-        for fold in range(n_folds)
-    ]
+        classes = targets[np.unique(units, return_index=True)[1]]
+        by_class = order[np.argsort(classes[order], kind="stable")]
+        order = by_class[np.argsort((rng.random() + np.arange(n_units) * _GOLDEN) % 1)]
+    places = np.argsort(order)[units]
+    windows = [(places - fold * size) % n_units < size for fold in range(n_folds)]
+    return [(np.flatnonzero(~window), np.flatnonzero(window)) for window in windows]

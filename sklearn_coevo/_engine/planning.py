@@ -1,11 +1,16 @@
 """From an estimator's parameters and the size of its data to a plan."""
 
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from .._checks import check_count, check_flag, check_number, check_option
+from .._inputs.data import Data
+from .._learning.base import Readout
+from .._learning.losses import Loss
 from .._rbf.genes import Layout
+from .._rbf.kind import Kind
 from ..credit import (
     CreditStrategy,
     MarginalCredit,
@@ -13,19 +18,78 @@ from ..credit import (
     TopNetworksCredit,
     WeightCredit,
 )
-from .island import Plan
+from . import tuning
+from .folds import units_to_hold_out
 
 MEMORY_LIMIT = 8 * 2**30
+_MOST_NEURONS = 320
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The estimator's parameters, checked, with every automatic one worked out."""
+
+    layout: Layout
+    source: np.ndarray  # the user's column of each feature that neurons see
+    loss: Loss
+    credit: CreditStrategy
+    learning_mode: str
+    readout: str
+    breeding: str
+    refit: bool
+    mutation_rate: float
+    founders: tuple[Kind, ...]
+    validates: bool
+    races: bool  # kinds compete and breed
+    max_features: int | None
+    mixes: bool  # the result may hold several kinds, and a kind may change its size
+    n_trend: int  # features in the networks' linear part
+    neuron_population: int | None  # of each kind; None follows its size
+    network_population: int | None  # shared among the kinds; None gives one to each
+    n_generations: int
+    stops_early: bool
+    n_epochs: int
+    warm_up: float
+    n_islands: int
+
+    def readout_of(self, kind: Kind) -> Readout:
+        """Return how networks of a kind are trained."""
+        return tuning.TIED if kind.tied else tuning.READOUTS[self.readout]
+
+    def pool_size(self, kind: Kind, n_networks: int) -> int:
+        """Return the size of a kind's neuron population."""
+        per_network = 3 + n_networks // 4 if self.breeding == "guided" else n_networks
+        return self.neuron_population or int(kind.n_neurons) * (1 if kind.tied else per_network)
+
+
+def choose_readout(params: dict[str, Any], classifies: bool) -> str:
+    """Return the name of the readout."""
+    readouts = ("auto", "drawn", "solved", "softmax")[: 3 + classifies]
+    readout = check_option("readout", params["readout"], readouts)
+    return ("softmax" if classifies else "solved") if readout == "auto" else readout
+
+
+def refuse_slow_reading(X: Any, max_time: float | None) -> None:
+    """Refuse a table that takes far longer to prepare than the whole fit may."""
+    seconds = np.prod(getattr(X, "shape", 0), dtype=float) / tuning.CELLS_A_SECOND
+    if max_time is not None and seconds > max_time + 2:
+        raise ValueError(
+            f"Preparing an X of shape {X.shape} takes about {seconds:.0f} s, which "
+            f"max_time={max_time} does not allow. Raise max_time, or use fewer rows or columns."
+        )
 
 
 def make_plan(
-    params: dict[str, Any], n_rows: int, n_features: int, n_outputs: int, classifies: bool
+    params: dict[str, Any], readout: str, loss: Loss, data: Data, fraction: float | None
 ) -> Plan:
-    """Check the parameters, and work out those that are "auto" from the distinct rows."""
-    readouts = ("auto", "drawn", "solved", "softmax")[: 3 + classifies]
-    readout = check_option("readout", params["readout"], readouts)
-    if readout == "auto":
-        readout = "softmax" if classifies else "solved"
+    """Check the parameters, and work out those that are "auto" from the rows."""
+    rows, n_islands = data.rows, check_count("n_islands", params["n_islands"])
+    source, n_outputs, n_rows = (
+        data.preprocessor.source[: rows.n_features],
+        rows.n_outputs,
+        len(rows),
+    )
+    validates = bool(data.validation or data.splits or units_to_hold_out(data, fraction))
     mode = check_option(
         "learning_mode", params["learning_mode"], ("none", "baldwinian", "lamarckian")
     )
@@ -34,58 +98,61 @@ def make_plan(
     def count(name: str, auto: float, minimum: int = 1) -> int:
         return check_count(name, params[name], minimum, auto=round(auto))
 
-    n_neurons = _auto_neurons(n_rows, n_outputs, readout)
-    if isinstance(params["neuron_population"], int | np.integer):
-        n_neurons = min(n_neurons, max(1, int(params["neuron_population"]) // 2))
-    n_neurons = count("n_neurons", n_neurons)
-    n_networks = count("network_population", {"guided": 2, "sane": 8, "none": 1}[breeding])
-    n_generations, n_epochs = _auto_effort(n_rows, n_outputs, readout, mode)
+    size, tilted = count("n_neurons", 0), check_flag("tilt", params["tilt"])
+    pool = count("neuron_population", 0, minimum=size or 1)
+    n_networks = count("network_population", {"guided": 0, "sane": 8, "none": 1}[breeding])
+    max_features = params["max_features"]
+    if max_features is not None:
+        max_features = check_count("max_features", max_features)
+    # Choosing among kinds takes held-out rows, and room for more than one.
+    races = breeding == "guided" and validates and not pool and readout != "drawn"
+    usual = tuning.auto_neurons(n_rows, n_outputs, readout)
+
+    def sized(kind: Kind) -> Kind:
+        wanted = min(kind.n_neurons * usual, _MOST_NEURONS, max(2, n_rows / 2))
+        if kind.tied:
+            wanted = min(tuning.TIED_NEURONS, n_rows)
+        wanted = min(wanted, max(1, pool // 2)) if pool else wanted
+        share = kind.tilted_share * tilted
+        return replace(kind, n_neurons=size or max(1, round(wanted)), tilted_share=share)
+
+    founders = [sized(kind) for kind in tuning.FOUNDERS[readout] if _suits(kind, loss)]
+    if max_features:
+        founders = [replace(founders[0], name="sparse", max_features=max_features, tilted_share=0)]
+    n_generations, n_epochs = tuning.auto_effort(n_rows, n_outputs, readout, mode)
     warms_up = (readout, mode, params["n_epochs"]) == ("softmax", "lamarckian", "auto")
+    has_trend = readout != "drawn" and params["preprocessing"] == "robust"
     plan = Plan(
-        layout=Layout(n_features, n_outputs, check_flag("tilt", params["tilt"])),
+        layout=Layout(len(source), n_outputs, tilted),
+        source=source,
+        loss=loss,
         credit=_credit(params["credit_strategy"], params["credit_beta"]),
         learning_mode=mode,
         readout=readout,
         breeding=breeding,
         refit=check_flag("refit", params["refit"]),
         mutation_rate=check_number("mutation_rate", params["mutation_rate"], 0, 1),
-        n_neurons=n_neurons,
-        neuron_population=count(
-            "neuron_population",
-            n_neurons * (3 + n_networks // 4 if breeding == "guided" else n_networks),
-            minimum=n_neurons,
-        ),
-        network_population=n_networks,
+        founders=tuple(founders[: (n_networks or None) if races else 1]),
+        validates=validates,
+        races=races,
+        max_features=max_features,
+        mixes=races and not size and params["refit"],
+        n_trend=tuning.TREND_FEATURES * has_trend,
+        neuron_population=pool or None,
+        network_population=n_networks or None,
         n_generations=count("n_generations", n_generations),
         stops_early=params["n_generations"] == "auto",
         n_epochs=count("n_epochs", n_epochs),
-        warm_up=max(0, 3 - n_rows // 500) if warms_up else 0,
-        n_islands=check_count("n_islands", params["n_islands"]),
+        warm_up=tuning.warm_up(n_rows) if warms_up else 0,
+        n_islands=len(data.splits) if data.splits else n_islands,
     )
-    _refuse_absurd_memory(plan, n_rows, params)
+    _refuse_absurd_memory(plan, n_rows)
     return plan
 
 
-def _auto_neurons(n_rows: int, n_outputs: int, readout: str) -> int:
-    if readout == "softmax":
-        wanted = 72 * max(1, n_rows / 2000) ** 0.25 * n_outputs**0.15
-    else:
-        wanted = 48 * max(1, n_rows / 5000) ** 0.2
-    return round(max(2, min(wanted, 320, n_rows / 2)))
-
-
-def _auto_effort(n_rows: int, n_outputs: int, readout: str, mode: str) -> tuple[float, float]:
-    """Return the most generations, and the learning steps in each."""
-    if readout == "softmax":
-        growth = min(max(1, n_rows / 2000) ** 0.5, (n_rows / 200) ** 0.25)
-        n_generations, n_epochs = 14, 45 * max(1, growth) * n_outputs**0.2
-    else:
-        n_generations = 16 * max(1, n_rows / 3000) ** 0.25
-        n_epochs = (8 if readout == "solved" else 24) * max(1, n_rows / 2000) ** 0.2
-    if mode == "baldwinian":
-        # Every generation starts to learn anew, so each needs longer.
-        return n_generations / 3, n_epochs * 4
-    return n_generations * (3 if mode == "none" and readout != "softmax" else 1), n_epochs
+def _suits(kind: Kind, loss: Loss) -> bool:
+    # A tied network is a least-squares fit: right for a mean, and for logits once calibrated.
+    return not kind.tied or loss.is_quadratic or loss.is_calibrated_later
 
 
 def _credit(strategy: Any, beta: Any) -> CreditStrategy:
@@ -101,19 +168,21 @@ def _credit(strategy: Any, beta: Any) -> CreditStrategy:
     return named[check_option("credit_strategy", strategy, named, besides)]
 
 
-def _refuse_absurd_memory(plan: Plan, n_rows: int, params: dict[str, Any]) -> None:
-    n_genes, size, pool = plan.layout.n_genes, plan.n_neurons, plan.neuron_population
+def _refuse_absurd_memory(plan: Plan, n_rows: int) -> None:
+    kind, n_networks = plan.founders[0], plan.network_population or 1
+    n_genes, size, pool = plan.layout.n_genes, int(kind.n_neurons), plan.pool_size(kind, n_networks)
     batch = min(n_rows, 2048)
     per_network = size * (40 * n_genes + 16 * batch + 32 * size)
+    per_island = len(plan.founders) * n_genes * (4 * pool + 24 * size) + 8 * n_rows + 10_000
     needs = {
-        "n_neurons or network_population": plan.network_population * per_network,
-        "neuron_population": pool * (24 * n_genes + plan.network_population)
+        "n_neurons or network_population": n_networks * per_network,
+        "neuron_population": pool * (24 * n_genes + n_networks)
         + (plan.breeding == "guided") * pool * (32 * pool + 12 * batch),
-        "n_islands": plan.n_islands * (n_genes * (4 * pool + 24 * size) + 8 * n_rows + 10_000),
+        "n_islands": plan.n_islands * per_island,
     }
     if sum(needs.values()) > MEMORY_LIMIT:
         culprit = max(needs, key=needs.__getitem__)
-        if culprit == "neuron_population" and params[culprit] == "auto":
+        if culprit == "neuron_population" and plan.neuron_population is None:
             culprit = "n_neurons or network_population"
         if 32 * size**2 > MEMORY_LIMIT / 16:
             culprit = "n_neurons"

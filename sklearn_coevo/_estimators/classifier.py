@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from .._engine.island import Plan
+from .._engine.archipelago import HeldOut
+from .._engine.planning import Plan
 from .._inputs.data import Arguments, Data, prepare_classes
-from .._inspection.calibration import fit_sharpness
-from .._learning import READOUTS
+from .._inspection.calibration import fit_logit_scale
+from .._learning.losses import LogLoss, Loss, SquaredError
 from .._rbf.network import RBFNetwork, rescale
-from .._rbf.rows import Rows
 from ..credit import CreditStrategy
 from .coevo import CoevoEstimator
 from .tabular import LogitClassifier
@@ -133,8 +133,10 @@ class CoevoRBFClassifier(LogitClassifier, CoevoEstimator):
         refit: bool = True,
         preprocessing: str = "robust",
         tilt: bool = True,
+        max_features: int | None = None,
         mutation_rate: float = 0.1,
         validation_fraction: float | None = 0.2,
+        cv: Any = None,
         categorical_features: Any = "from_dtype",
         class_weight: dict[Any, float] | str | None = None,
         max_time: float | None = None,
@@ -158,8 +160,10 @@ class CoevoRBFClassifier(LogitClassifier, CoevoEstimator):
             refit=refit,
             preprocessing=preprocessing,
             tilt=tilt,
+            max_features=max_features,
             mutation_rate=mutation_rate,
             validation_fraction=validation_fraction,
+            cv=cv,
             categorical_features=categorical_features,
             max_time=max_time,
             warm_start=warm_start,
@@ -169,22 +173,26 @@ class CoevoRBFClassifier(LogitClassifier, CoevoEstimator):
         )
         self.class_weight = class_weight
 
-    def _prepare(self, given: Arguments) -> Data:
+    def _choose_loss(self, readout: str) -> Loss:
+        return LogLoss() if readout == "softmax" else SquaredError()
+
+    def _prepare(self, given: Arguments, loss: Loss) -> Data:
         return prepare_classes(self, given, self.class_weight)
 
     def _conclude(
         self,
         network: RBFNetwork,
-        held_out: Rows,
-        outputs: np.ndarray,
+        held_out: HeldOut,
+        effects: np.ndarray,
         data: Data,
         plan: Plan,
         rng: np.random.Generator,
     ) -> dict[str, Any]:
-        shares = data.rows.mean_targets().astype(np.float64)
-        neutral, base = READOUTS[plan.readout].as_logits(shares)
-        classes, weights = held_out.targets[held_out.index], held_out.weights[held_out.index]
-        factor = fit_sharpness(outputs - neutral, base, classes, weights)
+        constant = plan.loss.constant(data.rows).astype(np.float64)
+        neutral, base = plan.readout_of(plan.founders[0]).as_logits(constant)
+        factor = fit_logit_scale(
+            held_out.outputs - neutral, base, held_out.targets, held_out.weights
+        )
         return {"network_": rescale(network, factor, base - factor * neutral)}
 
     def _is_flat(self) -> bool:

@@ -2,55 +2,28 @@
 
 import time
 from copy import deepcopy
-from dataclasses import replace
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import is_classifier
 
 from .._checks import check_count, check_flag, check_number, check_option
-from .._engine.archipelago import Archipelago, one_blas_thread
+from .._engine.archipelago import Archipelago, HeldOut, Run
 from .._engine.folds import make_folds
-from .._engine.island import Island, Plan, Result
-from .._engine.planning import make_plan
+from .._engine.pilot import pilot_outputs
+from .._engine.planning import Plan, choose_readout, make_plan, refuse_slow_reading
+from .._engine.runner import Screen
+from .._engine.workers import one_blas_thread
 from .._inputs.data import Arguments, Data
-from .._inspection.importance import total_effects
-from .._rbf.network import RBFNetwork, average
-from .._rbf.rows import Rows
+from .._inspection.importance import column_effects
+from .._inspection.neurons import Explanation, strongest
+from .._learning.losses import Loss
+from .._rbf.network import RBFNetwork
 from ..credit import CreditStrategy
 from .callbacks import Callbacks, CallbackSupportMixin, callbacks_of, with_callbacks
 from .progress import watching
 from .tabular import TabularEstimator, all_or_nothing, draw_seed
-
-_IMPORTANCE_ROWS = 256
-_IMPORTANCE_CELLS = 10**7  # rows x neurons x features, which keeps it short on a wide table
-
-
-class Explanation(NamedTuple):
-    """The neurons that drive each row's output, strongest first.
-
-    ``bias + contributions.sum(axis=1) + rest`` is the prediction of a regressor, and the
-    decision function of a classifier. Where that has one dimension, there is no output axis.
-
-    Attributes
-    ----------
-    neurons : ndarray of shape (n_samples, n_top)
-        Row numbers in ``centers_`` and ``network_``.
-    centers : ndarray of shape (n_samples, n_top, n_features)
-        Their centres, in the user's columns and units.
-    contributions : ndarray of shape (n_samples, n_top) or (n_samples, n_top, n_outputs)
-        Activation times weight.
-    rest : ndarray of shape (n_samples,) or (n_samples, n_outputs)
-        The sum over all other neurons.
-    bias : float or ndarray of shape (n_outputs,)
-        The output far from every centre.
-    """
-
-    neurons: np.ndarray
-    centers: np.ndarray
-    contributions: np.ndarray
-    rest: np.ndarray
-    bias: np.ndarray | float
 
 
 class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
@@ -59,8 +32,8 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
     network_: RBFNetwork
     n_generations_: int
     history_: dict[str, np.ndarray]
-    _islands: list[Island]
-    _run: dict[str, Any]  # what a warm start must find unchanged, and the seed
+    _run: Run
+    _signature: dict[str, Any]  # what a warm start must find unchanged
 
     def __init__(
         self,
@@ -79,8 +52,10 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         refit: bool = True,
         preprocessing: str = "robust",
         tilt: bool = True,
+        max_features: int | None = None,
         mutation_rate: float = 0.1,
         validation_fraction: float | None = 0.2,
+        cv: Any = None,
         categorical_features: Any = "from_dtype",
         max_time: float | None = None,
         warm_start: bool = False,
@@ -102,8 +77,10 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         self.refit = refit
         self.preprocessing = preprocessing
         self.tilt = tilt
+        self.max_features = max_features
         self.mutation_rate = mutation_rate
         self.validation_fraction = validation_fraction
+        self.cv = cv
         self.categorical_features = categorical_features
         self.max_time = max_time
         self.warm_start = warm_start
@@ -111,14 +88,17 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _prepare(self, given: Arguments) -> Data:
+    def _choose_loss(self, readout: str) -> Loss:
+        raise NotImplementedError
+
+    def _prepare(self, given: Arguments, loss: Loss) -> Data:
         raise NotImplementedError
 
     def _conclude(
         self,
         network: RBFNetwork,
-        held_out: Rows,
-        outputs: np.ndarray,
+        held_out: HeldOut,
+        effects: np.ndarray,
         data: Data,
         plan: Plan,
         rng: np.random.Generator,
@@ -136,6 +116,7 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         *,
+        groups: ArrayLike | None = None,
         X_val: ArrayLike | None = None,
         y_val: ArrayLike | None = None,
     ) -> Self:
@@ -149,69 +130,71 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
             The target.
         sample_weight : array-like of shape (n_samples,), optional
             Only their ratios matter. A weight of 2 equals a repeated row.
+        groups : array-like of shape (n_samples,), optional
+            Labels of patients, shops or the like. A group is never on both sides of an island's
+            split, so stopping, the effects of categories and intervals hold for new groups.
         X_val, y_val : array-like, optional
             Rows to measure fitness on, in place of `validation_fraction`. They choose among
-            networks and calibrate the result, but train no neuron or weight. Give them when
-            rows are grouped or ordered in time.
+            networks and calibrate the result, but train no neuron or weight. For grouped or
+            ordered rows, `groups` and `cv` are better: with them, all rows train the result.
 
         Returns
         -------
         self
             The fitted estimator.
         """
+        metadata = {
+            "sample_weight": sample_weight,
+            "groups": groups,
+            "X_val": X_val,
+            "y_val": y_val,
+        }
+        return self._fit_screened(X, y, metadata, screen=None)
+
+    def _fit_screened(
+        self, X: Any, y: Any, metadata: dict[str, Any], screen: Screen | None
+    ) -> Self:
+        """Fit, with a screen between the networks and their evaluation if one is given."""
         # Callbacks keep their state on the estimator, so they are torn down before a rollback.
         with all_or_nothing(self), one_blas_thread():
-            self._fit(X, y, sample_weight, X_val, y_val)
+            self._fit(X, y, metadata, screen)
         return self
 
     @with_callbacks
-    def _fit(self, X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any) -> None:
+    def _fit(self, X: Any, y: Any, metadata: dict[str, Any], screen: Screen | None) -> None:
         params = self.get_params(deep=False)
         deadline, fraction = _check_run_params(params, time.time())
-        robust = params["preprocessing"] == "robust"
-        given = Arguments(X, y, sample_weight, X_val, y_val, params["categorical_features"], robust)
-        data = self._prepare(given)
-        plan = self._plan(params, data)
-        run, islands = self._start(params, data, plan)
-        rng = np.random.default_rng(run["seed"])
-        folds = make_folds(data.rows, data.groups, data.validation, fraction, len(islands), rng)
-        archipelago = Archipelago(plan, folds, islands, params["n_jobs"], deadline)
+        refuse_slow_reading(X, params["max_time"])
+        readout = choose_readout(params, is_classifier(self))
+        loss, robust = self._choose_loss(readout), params["preprocessing"] == "robust"
+        options = {name: params[name] for name in ("cv", "categorical_features")}
+        data = self._prepare(Arguments(X, y, **metadata, **options, robust=robust), loss)
+        continues = params["warm_start"] and self.__sklearn_is_fitted__()
+        seed = self._run.race.seed if continues else draw_seed(params["random_state"])
+        plan = make_plan(params, readout, loss, data, fraction)
+        signature = _signature(params, data, plan, screen)
+        run = self._continued(signature, plan) if continues else Run.start(plan, seed)
+        folds = make_folds(data, fraction, plan.n_islands, np.random.default_rng(seed))
+        archipelago = Archipelago(plan, folds, run, screen, params["n_jobs"], deadline)
 
-        def snapshot() -> dict[str, Any]:
-            # A callback may keep this model, while the islands move on.
-            attributes = self._fitted_attributes(archipelago, data, run)
-            return attributes | {"_islands": deepcopy(archipelago.islands)}
+        def fitted() -> dict[str, Any]:
+            return self._fitted_attributes(archipelago, data, deadline) | {"_signature": signature}
 
         callbacks = None
         if callbacks_of(self):
-            callbacks = Callbacks(self, plan.n_generations, X, y, sample_weight, snapshot)
+            # A callback may keep its model, while the run moves on.
+            callbacks = Callbacks(
+                self, plan.n_generations, X, y, metadata, lambda: fitted() | {"_run": deepcopy(run)}
+            )
         with watching(archipelago, bool(params["verbose"]), callbacks) as watch:
             archipelago.evolve(watch, every_generation=callbacks is not None)
-        self.__dict__.update(self._fitted_attributes(archipelago, data, run))
+        self.__dict__.update(fitted())
         if callbacks is not None:
             callbacks.end_fit()
 
-    def _plan(self, params: dict[str, Any], data: Data) -> Plan:
-        n_rows, n_features = data.rows.features.shape
-        classifies = data.rows.targets.ndim == 1
-        plan = make_plan(params, n_rows, n_features, data.rows.n_outputs, classifies)
-        # SurrogateFitness lends its screen for the length of one fit.
-        screen = vars(self).get("_screen")
-        return plan if screen is None else replace(plan, screen=screen(plan))
-
-    def _start(
-        self, params: dict[str, Any], data: Data, plan: Plan
-    ) -> tuple[dict[str, Any], list[Island]]:
-        """Return new islands, or copies of the fitted ones for a warm start."""
-        sizes = ("n_neurons", "neuron_population", "network_population", "n_islands", "readout")
-        run = {"the data": data.fingerprint, "the surrogate": plan.screen and plan.screen.name}
-        run |= {name: getattr(plan, name) for name in sizes}
-        run |= {name: params[name] for name in ("tilt", "preprocessing", "validation_fraction")}
-        if not (params["warm_start"] and self.__sklearn_is_fitted__()):
-            seed = draw_seed(params["random_state"])
-            return run | {"seed": seed}, [Island([seed, i + 1]) for i in range(plan.n_islands)]
-
-        changed = [name for name, value in run.items() if value != self._run[name]]
+    def _continued(self, signature: dict[str, Any], plan: Plan) -> Run:
+        """Return a copy of the fitted run, if it can go on under this plan."""
+        changed = [name for name, value in signature.items() if value != self._signature[name]]
         if changed:
             raise ValueError(
                 f"warm_start continues the last fit, but {' and '.join(changed)} changed. "
@@ -222,31 +205,29 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
                 f"With warm_start, n_generations is a total: it must be at least the "
                 f"{self.n_generations_} already run; got {plan.n_generations}."
             )
-        return self._run, deepcopy(self._islands)
+        return deepcopy(self._run)
 
     def _fitted_attributes(
-        self, archipelago: Archipelago, data: Data, run: dict[str, Any]
+        self, archipelago: Archipelago, data: Data, deadline: float
     ) -> dict[str, Any]:
-        plan, results, islands = archipelago.plan, archipelago.results(), archipelago.islands
-        rng = np.random.default_rng([run["seed"], 0, 1])
-        if not plan.refit:
-            results = [results[int(np.argmin([island.best_error for island in islands]))]]
-        network = average([result.network for result in results])
-        history = {
-            name: np.concatenate([island.history[name] for island in islands])
-            for name in islands[0].history
-        }
-        lengths = [island.generation for island in islands]
+        plan, run, preprocessor = archipelago.plan, archipelago.run, data.preprocessor
+        rng = np.random.default_rng([run.race.seed, 0, 1])
+        network, held_out = archipelago.result()
+        if not plan.validates:
+            held_out = pilot_outputs(plan, data, run, deadline) or held_out
+        effects = column_effects(
+            network, data.rows, preprocessor.source, len(preprocessor.typical), rng
+        )
+        totals = effects.sum(axis=1)
         return {
-            "_preprocessor": data.preprocessor,
+            "_preprocessor": preprocessor,
             "_target": data.target,
-            "_islands": islands,
             "_run": run,
-            "history_": history | {"island": np.repeat(np.arange(len(islands)), lengths)},
-            "n_generations_": max(lengths),
-            "n_evaluations_": sum(island.history["n_evaluations"][-1] for island in islands),
-            "feature_importances_": _importances(network, data, rng),
-            **self._conclude(network, *_pool_held_out(results), data, plan, rng),
+            "history_": run.history(),
+            "n_generations_": run.generation,
+            "n_evaluations_": sum(island.history["n_evaluations"][-1] for island in run.islands),
+            "feature_importances_": totals / totals.sum() if totals.any() else totals,
+            **self._conclude(network, held_out, effects, data, plan, rng),
         }
 
     def _outputs_of(self, features: np.ndarray) -> np.ndarray:
@@ -256,13 +237,14 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
     def centers_(self) -> np.ndarray:
         """The neurons' centres, in the user's columns and units."""
         self._require_fitted()
-        return self._preprocessor.inverse_transform(self.network_.centers)
+        preprocessor = self._preprocessor
+        return preprocessor.columns.restore(preprocessor.inverse_transform(self.network_.centers))
 
     @property
     def populations_(self) -> list[dict[str, np.ndarray]]:
         """Both populations of each island, as the last generation left them."""
         self._require_fitted()
-        return [island.describe_populations() for island in self._islands]
+        return [island.describe_populations() for island in self._run.islands]
 
     def explain(self, X: ArrayLike, n_top: int = 5) -> Explanation:
         """Name the neurons that contribute most to each row's output.
@@ -283,7 +265,7 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         """
         blocks, n_top = self._read(X), check_count("n_top", n_top)
         network, transform = self.network_, self._preprocessor.transform
-        parts = [part for block in blocks for part in network._strongest(transform(block), n_top)]
+        parts = [part for block in blocks for part in strongest(network, transform(block), n_top)]
         neurons, contributions, rest = map(np.concatenate, zip(*parts, strict=True))
         output = 0 if self._is_flat() else slice(None)
         return Explanation(
@@ -311,25 +293,16 @@ def _check_run_params(params: dict[str, Any], start: float) -> tuple[float, floa
     return start + check_number("max_time", seconds, 0, np.inf, "(]"), fraction
 
 
-def _pool_held_out(results: list[Result]) -> tuple[Rows, np.ndarray]:
-    """Return every row that an island held out, with the mean output of those that did."""
-    index = np.concatenate([result.held_out.index for result in results])
-    index, places, counts = np.unique(index, return_inverse=True, return_counts=True)
-    outputs = np.vstack([result.outputs for result in results])
-    sums = np.zeros((len(index), outputs.shape[1]))
-    np.add.at(sums, places, outputs)
-    return results[0].held_out.select(index), sums / counts[:, None]
-
-
-def _importances(network: RBFNetwork, data: Data, rng: np.random.Generator) -> np.ndarray:
-    rows, preprocessor = data.rows, data.preprocessor
-    n_rows = np.clip(_IMPORTANCE_CELLS // max(1, network.centers.size), 24, _IMPORTANCE_ROWS)
-    index = rng.choice(rows.index, min(len(rows), n_rows), replace=False)
-    totals = total_effects(
-        network,
-        rows.features[index].astype(np.float64),
-        rows.weights[index],
-        preprocessor.encoding.source,
-        len(preprocessor.columns.levels),
+def _signature(
+    params: dict[str, Any], data: Data, plan: Plan, screen: Screen | None
+) -> dict[str, Any]:
+    """Return what a warm start must find unchanged."""
+    given = ("tilt", "max_features", "preprocessing", "validation_fraction")
+    planned = ("neuron_population", "network_population", "n_islands", "readout")
+    return (
+        {"the data": data.fingerprint, "the surrogate": screen and screen.name(plan)}
+        | {"n_neurons": plan.founders[0].n_neurons, "loss": repr(plan.loss)}
+        | {"the choice of kinds (by breeding, n_neurons or refit)": (plan.races, plan.mixes)}
+        | {name: getattr(plan, name) for name in planned}
+        | {name: params[name] for name in given}
     )
-    return totals / totals.sum() if totals.any() else totals

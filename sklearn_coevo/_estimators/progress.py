@@ -20,13 +20,13 @@ def watching(
     from tqdm.auto import tqdm  # looks for a notebook, which a silent fit need not wait for
 
     def generation() -> int:
-        return max(island.generation for island in archipelago.islands)
+        return archipelago.run.generation
 
     def watch(run_round: Callable[[], None]) -> bool:
         if callbacks is not None:
             callbacks.begin_generation()
         run_round()
-        error = np.mean([island.best_error for island in archipelago.islands])
+        error = np.mean([island.best_error for island in archipelago.run.islands])
         bar.set_postfix_str(f"validation error {error:.4g}", refresh=False)
         bar.update(generation() - bar.n)
         return callbacks is not None and callbacks.end_generation()

@@ -6,15 +6,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
-from .._engine.island import Plan
+from .._checks import check_number, check_option
+from .._engine.archipelago import HeldOut
+from .._engine.planning import Plan
+from .._engine.tuning import regression_losses
+from .._inputs.columns import Category
 from .._inputs.data import Arguments, Data, prepare_values
 from .._inputs.targets import Values
-from .._inspection.spread import Spread, learn_spread
+from .._inspection.spread import Spread
+from .._inspection.uncertainty import learn_uncertainty
+from .._learning.losses import Loss
 from .._rbf.network import RBFNetwork, rescale
-from .._rbf.rows import Rows
+from ..credit import CreditStrategy
 from .coevo import CoevoEstimator
-
-_SPREAD_ROWS = 3000
 
 
 class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
@@ -117,6 +121,66 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
 
     _target: Values
     _spread: Spread
+    _has_log_link: bool
+
+    def __init__(
+        self,
+        *,
+        loss: str = "squared_error",
+        quantile: float | None = None,
+        credit_strategy: str | CreditStrategy = "marginal",
+        credit_beta: float = 1.5,
+        learning_mode: str = "lamarckian",
+        n_neurons: int | str = "auto",
+        neuron_population: int | str = "auto",
+        network_population: int | str = "auto",
+        n_generations: int | str = "auto",
+        n_epochs: int | str = "auto",
+        n_islands: int = 4,
+        readout: str = "auto",
+        breeding: str = "guided",
+        refit: bool = True,
+        preprocessing: str = "robust",
+        tilt: bool = True,
+        max_features: int | None = None,
+        mutation_rate: float = 0.1,
+        validation_fraction: float | None = 0.2,
+        cv: Any = None,
+        categorical_features: Any = "from_dtype",
+        max_time: float | None = None,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        super().__init__(
+            credit_strategy=credit_strategy,
+            credit_beta=credit_beta,
+            learning_mode=learning_mode,
+            n_neurons=n_neurons,
+            neuron_population=neuron_population,
+            network_population=network_population,
+            n_generations=n_generations,
+            n_epochs=n_epochs,
+            n_islands=n_islands,
+            readout=readout,
+            breeding=breeding,
+            refit=refit,
+            preprocessing=preprocessing,
+            tilt=tilt,
+            max_features=max_features,
+            mutation_rate=mutation_rate,
+            validation_fraction=validation_fraction,
+            cv=cv,
+            categorical_features=categorical_features,
+            max_time=max_time,
+            warm_start=warm_start,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            verbose=verbose,
+        )
+        self.loss = loss
+        self.quantile = quantile
 
     def predict(
         self, X: ArrayLike, return_std: bool = False
@@ -140,39 +204,99 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
             Only with `return_std`.
         """
         if not return_std:
-            values = self._outputs(X)
+            values = self._link(self._outputs(X))
             return self._target.shape(values)
-        values, deviations = np.hstack([self._with_deviations(block) for block in self._read(X)])
-        return self._target.shape(values), self._target.shape(deviations * self._target.deviation)
+        values, noise, added = np.hstack([self._with_spread(block) for block in self._read(X)])
+        deviations = np.sqrt(np.square(noise) + added) * self._target.deviation
+        return self._target.shape(values), self._target.shape(deviations)
 
-    def _with_deviations(self, block: np.ndarray) -> np.ndarray:
-        """Return the predictions and their standardised deviations, stacked."""
-        features, scaling = self._preprocessor.encoding.transform(block), self._preprocessor.scaling
-        scaled = scaling.transform(features)
-        deviations = self._spread.predict(self.network_, scaled, scaling.overshoot(features))
-        return np.stack([self._outputs_of(scaled), deviations])
+    def predict_interval(self, X: ArrayLike, coverage: float = 0.9) -> np.ndarray:
+        """Return the range in which each row's target is expected to fall.
 
-    def _prepare(self, given: Arguments) -> Data:
-        return prepare_values(self, given)
+        The interval is calibrated on held-out rows, and leaves equal chances on either side. It
+        follows a skewed target, stays within the target's possible range, and widens as a row
+        leaves the data.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+            The rows.
+        coverage : float, default=0.9
+            The share of new targets that it should hold, between 0 and 1.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, 2) or (n_samples, n_outputs, 2)
+            The lower and the upper ends.
+        """
+        coverage = check_number("coverage", coverage, 0, 1, "()")
+        values, noise, added = np.hstack([self._with_spread(block) for block in self._read(X)])
+        offsets = self._spread.offsets(self._target.units(values), noise, added, coverage)
+        ends = (values + offsets * self._target.deviation).clip(*self._target.limits)
+        return np.moveaxis(self._target.shape(ends), 0, -1)
+
+    def predict_gradient(self, X: ArrayLike) -> np.ndarray:
+        """Return the exact derivative of the prediction in each column.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features) or (n_samples, n_features, n_outputs)
+            In the target's units for each unit of the column, or for each day of a date, time or
+            duration. NaN for a category and for a gap.
+        """
+        found = np.concatenate([self._gradient(block) for block in self._read(X)])
+        return self._target.shape(found)
+
+    def _gradient(self, block: np.ndarray) -> np.ndarray:
+        preprocessor, features = self._preprocessor, self._preprocessor.transform(block)
+        by_feature = self.network_.gradient(features) * preprocessor.derivatives(block)[:, None]
+        found = np.zeros((block.shape[1], len(block), by_feature.shape[1]))
+        np.add.at(found, preprocessor.source, by_feature.transpose(2, 0, 1))
+        if self._has_log_link:
+            found *= self._link(self._outputs_of(features))
+        found[np.isnan(block.T)] = np.nan
+        found[[isinstance(kind, Category) for kind in preprocessor.columns.kinds]] = np.nan
+        return found.transpose(1, 0, 2)
+
+    def _link(self, outputs: np.ndarray) -> np.ndarray:
+        return np.exp(outputs) if self._has_log_link else outputs
+
+    def _with_spread(self, block: np.ndarray) -> np.ndarray:
+        """Return the predictions and, in training's units, the noise and the added variance."""
+        preprocessor, spread = self._preprocessor, self._spread
+        features = preprocessor.transform(block)
+        values = self._link(self._outputs_of(features))
+        units = self._target.units(values)
+        added = preprocessor.unknown(block) @ spread.unknown_variances
+        added *= np.square(units) if self._has_log_link else 1
+        added += spread.remoteness(features, preprocessor.numbers.overshoot(block))
+        return np.stack([values, spread.noise(self.network_, features, units), added])
+
+    def _choose_loss(self, readout: str) -> Loss:
+        name = check_option("loss", self.loss, regression_losses(0.5))
+        level = check_number("quantile", self.quantile, 0, 1, "()") if name == "quantile" else 0.5
+        return regression_losses(level)[name]
+
+    def _prepare(self, given: Arguments, loss: Loss) -> Data:
+        return prepare_values(self, given, loss.scale)
 
     def _conclude(
         self,
         network: RBFNetwork,
-        held_out: Rows,
-        outputs: np.ndarray,
+        held_out: HeldOut,
+        effects: np.ndarray,
         data: Data,
         plan: Plan,
         rng: np.random.Generator,
     ) -> dict[str, Any]:
-        chosen = rng.permutation(len(held_out))[:_SPREAD_ROWS]
-        index = held_out.index[chosen]
-        features, targets = held_out.features[index].astype(np.float64), held_out.targets[index]
-        known = data.rows.features[data.rows.sample(_SPREAD_ROWS, rng).index].astype(np.float64)
-        spread = learn_spread(
-            network, features, targets, held_out.weights[index], outputs[chosen], known, rng
-        )
-        network = rescale(network, data.target.deviation, data.target.mean)
-        return {"network_": network, "_spread": spread}
+        spread = learn_uncertainty(network, plan.loss, held_out, effects, data, rng)
+        network = rescale(network, *plan.loss.restore(data.target.mean, data.target.deviation))
+        return {"network_": network, "_spread": spread, "_has_log_link": plan.loss.has_log_link}
 
     def _is_flat(self) -> bool:
         return self._target.is_flat

@@ -18,6 +18,9 @@ class Guide(Protocol):
     def sites(self, count: int) -> np.ndarray:
         """Return points, one in each column, drawn where the leading network errs."""
 
+    def promise(self) -> np.ndarray:
+        """Return how strongly the leading network's error follows each feature."""
+
     def chooser(self, genes: np.ndarray) -> Chooser:
         """Return a function that completes networks from these neurons."""
 
@@ -26,15 +29,15 @@ def breed_guided(
     populations: Populations,
     gaussians: Gaussians,
     guide: Guide,
-    renewal: float,
+    n_networks: int,
     rng: np.random.Generator,
 ) -> None:
     """Keep the better networks, refill the free neurons, and rebuild the other networks.
 
     Each new network is a surviving one whose neurons of least credit have made way for the
-    best choice from the whole neuron population. `renewal` is their mean share.
+    best choice from the whole neuron population. The kind's `renewal` is their mean share.
     """
-    n_networks, n_neurons = populations.members.shape
+    n_neurons = populations.members.shape[1]
     ranks = np.argsort(populations.neurons_best_first(rng))
     survivors = populations.members[populations.networks_best_first()[: -(-n_networks // 4)]]
 
@@ -42,15 +45,17 @@ def breed_guided(
     # Tournaments of two on credit choose the parents.
     rivals = rng.choice(survivors.ravel(), (2, len(free)))
     parents = rivals[ranks[rivals].argmin(axis=0), np.arange(len(free))]
-    children = gaussians.propose(populations.genes[:, parents], guide.sites(len(free)), rng)
+    sites, promise = guide.sites(len(free)), guide.promise()
+    children = gaussians.propose(populations.genes[:, parents], sites, promise, rng)
     populations.replace_neurons(free, children, parents)
 
     choose = guide.chooser(populations.genes)
     n_unchanged = len(survivors) if n_networks > 1 else 0
+    populations.members = np.empty((n_networks, n_neurons), dtype=np.intp)
     populations.members[:n_unchanged] = survivors[:n_unchanged]
     for network in range(n_unchanged, n_networks):
         parent = survivors[network % len(survivors)]
-        share = renewal * rng.uniform(0.5, 1.5)
+        share = gaussians.kind.renewal * rng.uniform(0.5, 1.5)
         n_dropped = max(1, round(share * n_neurons))
         kept = parent[np.argsort(ranks[parent])][: n_neurons - n_dropped]
         candidates = np.setdiff1d(np.arange(populations.size), kept)

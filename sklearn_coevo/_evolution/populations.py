@@ -35,6 +35,20 @@ class Populations:
         members = np.array([rng.choice(size, n_neurons, replace=False) for _ in range(n_networks)])
         return cls(genes, members, np.zeros(size), np.zeros(n_networks), np.full(size, np.nan))
 
+    @classmethod
+    def join(cls, parts: list["Populations"]) -> "Populations":
+        """Return a copy of several populations as one. Smaller networks are padded with -1."""
+        starts = np.cumsum([0] + [part.size for part in parts])
+        members = [
+            row + start for part, start in zip(parts, starts, strict=False) for row in part.members
+        ]
+        padded = np.full((len(members), max(map(len, members))), -1)
+        for row, pointers in zip(padded, members, strict=True):
+            row[: len(pointers)] = pointers
+        names = ("genes", "neuron_fitness", "network_fitness", "contributions")
+        joined = {name: np.hstack([getattr(part, name) for part in parts]) for name in names}
+        return cls(members=padded, **joined)
+
     @property
     def size(self) -> int:
         """Return the number of neurons."""
@@ -42,7 +56,7 @@ class Populations:
 
     def in_use(self) -> np.ndarray:
         """Return a mask of the neurons that some network holds."""
-        return np.bincount(self.members.ravel(), minlength=self.size) > 0
+        return np.bincount(self.members.ravel() + 1, minlength=self.size + 1)[1:] > 0
 
     def neurons_best_first(self, rng: np.random.Generator) -> np.ndarray:
         """Rank the neurons, with the unused ones last and ties in random order."""

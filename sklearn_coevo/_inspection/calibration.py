@@ -5,7 +5,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
 
-def fit_sharpness(
+def fit_logit_scale(
     evidence: np.ndarray, base: np.ndarray, classes: np.ndarray, weights: np.ndarray
 ) -> float:
     """Return the factor for which the logits ``base + factor * evidence`` have least log loss.
@@ -17,11 +17,11 @@ def fit_sharpness(
     weights = weights / weights.sum()
     rows, priors = np.arange(len(classes)), np.exp(log_softmax(base))
     # One imagined row with an arbitrary class keeps the factor finite when no row is wrong.
-    doubt = 1 / (len(classes) + 2)
+    smoothing = 1 / (len(classes) + 2)
 
     def loss(log_factor: float) -> float:
         logs = log_softmax(base + np.exp(log_factor) * evidence, axis=1)
-        return -weights @ ((1 - doubt) * logs[rows, classes] + doubt * logs @ priors)
+        return -weights @ ((1 - smoothing) * logs[rows, classes] + smoothing * logs @ priors)
 
     best = minimize_scalar(loss, bounds=(-3, 4), method="bounded", options={"xatol": 0.02})
     return float(np.exp(best.x))

@@ -4,27 +4,34 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
 from .._rbf.genes import Networks
-from .._rbf.least_squares import Moments, measure_moments
+from .._rbf.kernels import predict
+from .._rbf.kind import Kind
+from .._rbf.least_squares import Moments, Ridge, measure_moments
 from .._rbf.rows import Batch, Rows, block_rows
+from .losses import Loss
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Training:
     """What the networks of one generation learn from, and for how long."""
 
     rows: Rows
-    mean_targets: np.ndarray  # for a classifier, the classes' shares
+    loss: Loss
+    kind: Kind
+    constant: np.ndarray  # the best constant outputs
     n_epochs: int
     moves_neurons: bool  # False: centres, widths and tilts stay as they are
     generation: int
     noise: float  # the lowest validation error so far, which estimates the target's noise
+    unexplained: float  # the same, as a share of the constant's error
     leader: Networks | None  # the best trained network of the previous generation
     deadline: float
     rng: np.random.Generator
@@ -36,49 +43,99 @@ class Lesson:
                 return
             yield step
 
+    def outputs(self, networks: Networks | None, batch: Batch) -> np.ndarray:
+        """Return the networks' outputs, or the constant's in place of None."""
+        if networks is None:
+            return np.broadcast_to(self.constant[:, None], (1, *batch.targets.shape))
+        return predict(networks, batch)
 
+
+@dataclass(frozen=True)
 class Readout(ABC):
-    """A way to train networks. The base class is for squared error."""
+    """A way to train networks."""
 
-    # Least-squares statistics come from at most this many rows in each generation.
-    moment_rows = 3072
-    # What suits this way of learning: the first widths, relative to the distance between rows;
-    # the share of first neurons with a tilt; the share of a network that guided breeding renews.
-    first_width = 1.0
-    tilted_share = 0.5
-    renewal = 0.3
+    moment_rows: int  # least-squares statistics come from at most this many rows in a generation
+    batch_rows: int
+
+    def start(self, networks: Networks, training: Training) -> None:  # noqa: B027
+        """Make the random choices that training starts from, so that it can be rehearsed."""
 
     @abstractmethod
-    def train(self, networks: Networks, lesson: Lesson) -> Moments | None:
+    def train(self, networks: Networks, training: Training) -> Moments | None:
         """Train in place. Return the trained networks' moments if they are at hand."""
 
-    def refit(self, network: Networks, lesson: Lesson) -> None:
-        """Fit one network's weights again, to every row of the lesson."""
-        self._moments(network, lesson, lesson.rows).solve_into(network)
+    def rehearse(self, networks: Networks, training: Training) -> None:
+        """Train in place, as cheaply as still tells the better networks from the worse."""
+        self.moments(networks, training).solve_into(networks)
 
-    def link(self, values: np.ndarray) -> np.ndarray:
-        """Turn outputs into predictions of the coded targets."""
-        return values
-
-    def as_logits(self, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return an output that says nothing about the class, and the logits that it stands for."""
-        return np.full_like(shares, 0.5), np.zeros_like(shares)
-
-    def working_targets(self, batch: Batch, lesson: Lesson) -> np.ndarray:
-        """Return targets whose least-squares fit stands in for this readout's loss."""
-        return batch.targets
-
-    def ridge(self, lesson: Lesson) -> float:
-        """Return the penalty on the squared weights, which follows the noise."""
-        return 1.7 * (max(lesson.noise, 1e-9) / 0.2) ** 0.9 / len(lesson.rows)
-
-    def moments(self, networks: Networks, lesson: Lesson) -> Moments:
-        """Return the networks' moments on a sample of the lesson's rows."""
-        return self._moments(networks, lesson, lesson.rows.sample(self.moment_rows, lesson.rng))
-
-    def _moments(self, networks: Networks, lesson: Lesson, rows: Rows) -> Moments:
-        size = block_rows(len(networks) * networks.n_neurons)
-        blocks = lesson.in_time(rows.blocks(size), at_least=1 + self.moment_rows // size)
-        return measure_moments(
-            networks, blocks, lambda batch: self.working_targets(batch, lesson), self.ridge(lesson)
+    def work(self, training: Training, rehearsing: bool) -> tuple[int, int]:
+        """Return the steps that training takes, and how many rows each neuron meets in all."""
+        n_steps, n_rows = (
+            training.n_epochs * training.moves_neurons * (not rehearsing),
+            len(training.rows),
         )
+        return n_steps, 3 * n_steps * min(n_rows, self.batch_rows) + 2 * min(
+            n_rows, self.moment_rows
+        )
+
+    def refit(self, network: Networks, training: Training, unseen: float) -> None:
+        """Fit one network again, to all the rows, of which the share `unseen` is new to it."""
+        self._solve(network, training, training.rows, network, n_steps=4)
+
+    def least_squares(
+        self, training: Training, near: Networks | None, batch: Batch
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the targets and row weights that stand in for the loss, near some networks."""
+        if training.loss.is_quadratic:
+            return batch.targets, batch.weights
+        return training.loss.newton(training.outputs(near, batch), batch, training.noise)
+
+    def as_logits(self, constant: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return an output that says nothing of the class, and the logits that it stands for."""
+        return np.full_like(constant, 0.5), np.zeros_like(constant)
+
+    @abstractmethod
+    def ridge(self, training: Training) -> Ridge:
+        """Return the penalties of that least-squares problem."""
+
+    def moments(self, networks: Networks, training: Training) -> Moments:
+        """Return the networks' moments on a sample of the rows."""
+        rows = training.rows.sample(self.moment_rows, training.rng)
+        return self._moments(networks, training, rows, training.leader)
+
+    def _solve(
+        self,
+        networks: Networks,
+        training: Training,
+        rows: Rows,
+        near: Networks | None,
+        n_steps: int,
+    ) -> Moments:
+        """Find the weights by Newton steps from some networks, and return the last moments."""
+        for _ in range(1 if training.loss.is_quadratic else n_steps):
+            moments = self._moments(networks, training, rows, near)
+            moments.solve_into(networks)
+            near = networks
+        return moments
+
+    def _moments(
+        self, networks: Networks, training: Training, rows: Rows, near: Networks | None
+    ) -> Moments:
+        size = block_rows(len(networks) * networks.n_neurons)
+        blocks = training.in_time(rows.blocks(size), at_least=1 + 2048 // size)
+        problem = partial(self.least_squares, training, near)
+        return measure_moments(networks, blocks, problem, self.ridge(training))
+
+
+@dataclass(frozen=True)
+class NoiseRidge(Readout):
+    """A readout whose penalty follows the noise: the more of it, the smaller the weights."""
+
+    ridge_scale: float
+    ridge_power: float
+
+    def ridge(self, training: Training) -> Ridge:
+        """Return the penalties on the squared weights and slopes."""
+        noise, n_rows = max(training.noise, 1e-9), training.rows.n_effective
+        on_weights = training.kind.penalty * self.ridge_scale * noise**self.ridge_power
+        return Ridge(on_weights / n_rows, noise / n_rows)

@@ -1,114 +1,88 @@
 """The classifier's default readout."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .._rbf.genes import Networks
-from .._rbf.kernels import Gradient, Kernel, outputs, predict
+from .._rbf.kernels import Gradient, Kernel, outputs
+from .._rbf.least_squares import Ridge
 from .._rbf.rows import Batch
-from .base import Lesson, Readout
-from .shaping import Pace, Shaper
+from .base import Readout, Training
+from .steps import PenalisedAdam, Penalties, StepSizes
 
-# Targets move this far towards the classes' shares, so that logits stay finite.
-_SMOOTHING = 0.07
-# The cross-entropy's curvature, taken as constant when least squares stands in for it.
+# The log loss's greatest curvature, taken as constant when least squares stands in for it.
 _CURVATURE = 0.25
 
 
+@dataclass(frozen=True)
 class Softmax(Readout):
-    """Outputs are logits: train weights and neurons together on the cross-entropy."""
+    """Train weights and neurons together on the log loss, by Adam on minibatches."""
 
-    batch_rows = 192
-    moment_rows = 2048
-    first_width = 0.6
-    tilted_share = 0.7
-    renewal = 0.15
-    pace = Pace(
-        centers=0.045,
-        widths=0.06,
-        tilts=0.06,
-        weights=0.05,
-        relevance=0.035,
-        decays=(0.9, 0.98),
-    )
+    sizes: StepSizes
+    smoothing: float  # targets move this far towards the classes' shares, so logits stay finite
+    # Penalties grow with the unexplained share of the loss: each is (at none, added at all).
+    weight_penalty: tuple[float, float]
+    start_penalty: tuple[float, float]
+    tilt_penalty: float
+    penalty_power: float
 
-    def train(self, networks: Networks, lesson: Lesson) -> None:
+    def train(self, networks: Networks, training: Training) -> None:
         """Train in place."""
         # Start from the weights that best imitate the leader, whichever neurons are new.
-        self.moments(networks, lesson).solve_into(networks)
-        self._descend(networks, lesson)
+        self.moments(networks, training).solve_into(networks)
+        self._descend(networks, training)
 
-    def refit(self, network: Networks, lesson: Lesson) -> None:
-        """Train one network on with every row of the lesson: longer if learning paid for long."""
-        n_epochs = round(lesson.n_epochs * max(1, lesson.generation / 4))
-        self._descend(network, replace(lesson, n_epochs=n_epochs))
+    def refit(self, network: Networks, training: Training, unseen: float) -> None:
+        """Train one network on with all the rows: longer if learning paid for long."""
+        n_epochs = round(training.n_epochs * max(1, (training.generation + 1) * max(0.25, unseen)))
+        self._descend(network, replace(training, n_epochs=n_epochs))
 
-    def link(self, values: np.ndarray) -> np.ndarray:
-        """Turn logits into probabilities."""
-        if values.shape[-2] == 1:
-            return sigmoid(values)
-        odds = np.exp((values - values.max(axis=-2, keepdims=True)).clip(-30, 0))
-        odds /= odds.sum(axis=-2, keepdims=True)
-        return odds
+    def least_squares(
+        self, training: Training, near: Networks | None, batch: Batch
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the logits of `near`, after one cautious Newton step towards the classes."""
+        logits = training.outputs(near, batch)
+        slopes = training.loss.slopes(logits, self._smooth(batch, training), training.noise)
+        return logits - slopes / _CURVATURE, batch.weights
 
-    def working_targets(self, batch: Batch, lesson: Lesson) -> np.ndarray:
-        """Return the leader's logits, after one Newton step towards the classes."""
-        if lesson.leader is None:
-            logits = self.as_logits(lesson.mean_targets)[0][:, None]
-        else:
-            logits = predict(lesson.leader, batch)[0]
-        return logits + (_smooth(batch, lesson) - self.link(logits)) / _CURVATURE
+    def as_logits(self, constant: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the best constant, twice: outputs are logits already."""
+        return constant, constant
 
-    def as_logits(self, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the logits of the classes' shares, twice: outputs are logits already."""
-        rest = 1 - shares if len(shares) == 1 else shares.max()
-        logits = np.log(np.maximum(shares, 1e-12) / np.maximum(rest, 1e-12))
-        return logits, logits
+    def ridge(self, training: Training) -> Ridge:
+        """Return the penalties, on the scale of those targets."""
+        unit = 1 / _CURVATURE / training.rows.n_effective
+        return Ridge(unit * training.kind.penalty * self._grown(self.start_penalty, training), unit)
 
-    def ridge(self, lesson: Lesson) -> float:
-        """Return the weight penalty, on the scale of the working targets."""
-        return (0.1 + 1.5 * _doubt(lesson)) / _CURVATURE / len(lesson.rows)
+    def _grown(self, penalty: tuple[float, float], training: Training) -> float:
+        return penalty[0] + penalty[1] * training.unexplained**self.penalty_power
 
-    def _descend(self, networks: Networks, lesson: Lesson) -> None:
-        doubt = _doubt(lesson)
-        pace = replace(self.pace, weight_penalty=0.03 + doubt, tilt_penalty=40 * doubt)
-        if not lesson.moves_neurons:
-            pace = pace.weights_only()
-        shaper = Shaper(networks, pace, lesson.generation, len(lesson.rows))
-        batches = lesson.rows.minibatches(self.batch_rows, lesson.n_epochs, lesson.rng)
+    def _smooth(self, batch: Batch, training: Training) -> np.ndarray:
+        shares = training.loss.link(training.constant[:, None])
+        return batch.targets * (1 - self.smoothing) + self.smoothing * shares
+
+    def _descend(self, networks: Networks, training: Training) -> None:
+        on_tilts = self._grown((0, self.tilt_penalty), training)
+        penalties = Penalties(0, on_tilts, self._grown(self.weight_penalty, training))
+        adam = PenalisedAdam(networks, self.sizes, penalties, training)
+        batches = training.rows.minibatches(self.batch_rows, training.n_epochs, training.rng)
         # The mean of the later steps is free of most of the minibatches' noise.
-        values, bias = np.zeros_like(networks.values), np.zeros_like(networks.bias)
-        n_averaged = 0
-        for step, batch in enumerate(lesson.in_time(batches)):
+        arrays = (networks.values, networks.bias, networks.slopes)
+        sums, n_averaged = [np.zeros(array.shape) for array in arrays], 0
+        for step, batch in enumerate(training.in_time(batches)):
             kernel = Kernel.of(networks)
             response = kernel.respond(batch.lifted)
-            slopes = self.link(outputs(networks, response.activations))
-            slopes -= _smooth(batch, lesson)
+            logits = outputs(networks, response.activations, batch)
+            slopes = training.loss.slopes(logits, self._smooth(batch, training), training.noise)
             slopes *= batch.weights
             gradient = Gradient(networks, kernel)
             gradient.add(batch, response, slopes)
-            shaper.step(gradient.total())
-            n_averaged = step + 1 - lesson.n_epochs // 2
-            if n_averaged > 0:
-                values += (networks.values - values) / n_averaged
-                bias += (networks.bias - bias) / n_averaged
-        if n_averaged > 0:
-            networks.values[:], networks.bias[:] = values, bias
-
-
-def sigmoid(values: np.ndarray) -> np.ndarray:
-    """Return the logistic function, several times as fast as scipy.special.expit does."""
-    return 0.5 + 0.5 * np.tanh(0.5 * values)
-
-
-def _smooth(batch: Batch, lesson: Lesson) -> np.ndarray:
-    return batch.targets * (1 - _SMOOTHING) + _SMOOTHING * lesson.mean_targets[:, None]
-
-
-def _doubt(lesson: Lesson) -> float:
-    """Return 0 if the classes can be told apart for certain, and 1 if not at all."""
-    if lesson.leader is None:
-        return 0.1
-    guessing = float(np.mean(lesson.mean_targets * (1 - lesson.mean_targets)))
-    return (lesson.noise / guessing) ** 2 if lesson.noise < guessing else 1.0
+            adam.step(gradient.total())
+            if step >= training.n_epochs // 2:
+                n_averaged += 1
+                for total, array in zip(sums, arrays, strict=True):
+                    total += array
+        if n_averaged:
+            for total, array in zip(sums, arrays, strict=True):
+                array[:] = total / n_averaged

@@ -1,99 +1,70 @@
 """The regressor's default readout."""
 
-import time
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import minimize
 
 from .._rbf.genes import Networks
 from .._rbf.kernels import Gradient, Kernel, outputs
-from .._rbf.least_squares import Moments, products
+from .._rbf.least_squares import Moments, Ridge, products
 from .._rbf.rows import Batch
-from .base import Lesson, Readout
-from .shaping import Pace, Shaper
-
-# Below this share of unexplained variance, Adam's steps are too coarse to gain much more.
-_NEARLY_NOISELESS = 5e-4
-# L-BFGS may spend this many evaluations of one neuron on each epoch: a small network gets more.
-_WORK_PER_EPOCH = 600
+from .base import NoiseRidge, Training
+from .steps import PenalisedAdam, Penalties, StepSizes
 
 
-class Solved(Readout):
-    """Solve for ridge weights at every step, and move only the neurons by their gradient."""
+@dataclass(frozen=True)
+class Solved(NoiseRidge):
+    """Solve for ridge weights at every step, and move only the neurons by their gradient.
 
-    batch_rows = 1536
-    first_width = 0.7
-    tilted_share = 0.4
-    pace = Pace(
-        centers=0.085,
-        widths=0.28,
-        tilts=0.11,
-        weights=0.0,
-        relevance=0.08,
-        decays=(0.6, 0.93),
-        sharpness_penalty=0.3,
-        tilt_penalty=8.0,
-    )
+    If the loss is not quadratic, each solve is a Newton step from the networks of the last.
+    """
 
-    def train(self, networks: Networks, lesson: Lesson) -> Moments:
+    sizes: StepSizes
+    penalties: Penalties
+    catching_up: float  # the refit's steps, relative to the run's, if all rows were new
+
+    def train(self, networks: Networks, training: Training) -> Moments:
         """Train in place, and return the trained networks' moments."""
-        if lesson.moves_neurons and networks.layout.n_features:
-            if lesson.noise < _NEARLY_NOISELESS and len(lesson.rows) <= self.batch_rows:
-                self._converge(networks, lesson)
-            else:
-                self._descend(networks, lesson)
-        moments = self.moments(networks, lesson)
-        moments.solve_into(networks)
-        return moments
+        near = self._descend(networks, training, training.leader)
+        sample = training.rows.sample(self.moment_rows, training.rng)
+        return self._solve(networks, training, sample, near, n_steps=2)
 
-    def _descend(self, networks: Networks, lesson: Lesson) -> None:
-        shaper = Shaper(networks, self.pace, lesson.generation, len(lesson.rows))
-        batches = lesson.rows.minibatches(self.batch_rows, lesson.n_epochs, lesson.rng)
-        for batch in lesson.in_time(batches):
-            shaper.step(_solve(networks, batch, self.ridge(lesson))[0])
+    def refit(self, network: Networks, training: Training, unseen: float) -> None:
+        """Train on in proportion to the rows that are new, and solve on all the rows."""
+        n_epochs = int(self.catching_up * training.n_epochs * (training.generation + 1) * unseen**2)
+        near = self._descend(network, replace(training, n_epochs=n_epochs), network.copy())
+        self._solve(network, training, training.rows, near, n_steps=4)
 
-    def _converge(self, networks: Networks, lesson: Lesson) -> None:
-        """Minimise the logarithm of the penalised error by L-BFGS, on all rows at once."""
-        batch, ridge, shape = lesson.rows.batch(), self.ridge(lesson), networks.layout.shape
-        shapes = networks.values[shape]
-
-        def move_to(point: np.ndarray) -> None:
-            shapes[:] = point.reshape(shapes.shape)
-            networks.bound_widths()
-
-        def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
-            move_to(point)
-            gradient, errors = _solve(networks, batch, ridge)
-            penalised = errors + ridge * np.square(networks.weights).mean(axis=1).sum(axis=1)
-            slopes = gradient.values[shape] * (errors / penalised)[:, None]
-            return networks.layout.n_outputs / 2 * np.log(penalised).sum(), slopes.ravel()
-
-        def keep_time(point: np.ndarray) -> None:
-            if time.time() > lesson.deadline:
-                raise StopIteration
-
-        start = shapes.ravel().astype(np.float64)
-        limit = {
-            "maxfun": lesson.n_epochs * int(np.clip(_WORK_PER_EPOCH // networks.n_neurons, 6, 36))
-        }
-        move_to(
-            minimize(loss, start, jac=True, method="L-BFGS-B", callback=keep_time, options=limit).x
-        )
+    def _descend(
+        self, networks: Networks, training: Training, near: Networks | None
+    ) -> Networks | None:
+        """Move the neurons, and return the networks as they were when last solved."""
+        if training.moves_neurons and training.n_epochs and networks.layout.n_features:
+            adam = PenalisedAdam(networks, self.sizes, self.penalties, training)
+            batches = training.rows.minibatches(self.batch_rows, training.n_epochs, training.rng)
+            for batch in training.in_time(batches):
+                problem = self.least_squares(training, near, batch)
+                gradient = solve_for_gradient(networks, batch, *problem, self.ridge(training))
+                near = networks.copy()
+                adam.step(gradient)
+        return near
 
 
-def _solve(networks: Networks, batch: Batch, ridge: float) -> tuple[Networks, np.ndarray]:
-    """Give the networks their ridge weights. Return the gradient of their loss, and their errors.
+def solve_for_gradient(
+    networks: Networks, batch: Batch, targets: np.ndarray, weights: np.ndarray, ridge: Ridge
+) -> Networks:
+    """Give the networks their ridge weights, and return the gradient of their loss.
 
     The loss is the negative log likelihood of a row, against which penalties have a fixed scale.
     """
     kernel = Kernel.of(networks)
     response = kernel.respond(batch.lifted)
-    sums = products(response.activations, batch.targets, batch.weights, ridge)
+    sums = products(response.activations, batch.trend, targets, weights, ridge)
     Moments.from_products(sums, networks.n_neurons, ridge).solve_into(networks)
-    residuals = outputs(networks, response.activations) - batch.targets
-    slopes = residuals * batch.weights
+    residuals = outputs(networks, response.activations, batch) - targets
+    slopes = residuals * weights
     errors = np.einsum("pkn,pkn->p", slopes, residuals) / networks.layout.n_outputs + 1e-12
     slopes /= errors[:, None, None]
     gradient = Gradient(networks, kernel)
     gradient.add(batch, response, slopes)
-    return gradient.total(), errors
+    return gradient.total()

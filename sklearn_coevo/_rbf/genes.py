@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 # Outside this range of log widths, float32 exponents lose their meaning.
 LOG_WIDTH_RANGE = (-3.8, 6.7)
@@ -56,20 +57,25 @@ class Networks:
     """Networks of equal size, in the form in which they learn together.
 
     `values` has the layout of genes, but holds the logarithms of the widths: a width then
-    stays positive, and learns at the same pace whatever its size.
+    stays positive, and learns at the same pace whatever its size. An infinite width marks a
+    feature that the neuron does not use, and stays infinite.
     """
 
     layout: Layout
-    values: np.ndarray  # (n_genes, n_networks, n_neurons), float32
-    bias: np.ndarray  # (n_outputs, n_networks, 1), float32
+    values: np.ndarray  # (n_genes, n_networks, n_neurons)
+    bias: np.ndarray  # (n_outputs, n_networks, 1)
+    slopes: np.ndarray  # (n_networks, n_outputs, n_trend): the linear part
 
     @classmethod
-    def from_genes(cls, layout: Layout, genes: np.ndarray) -> "Networks":
-        """Build networks, with no bias, from genes of shape (n_genes, n_networks, n_neurons)."""
-        values = np.array(genes, dtype=np.float32, order="C")
+    def from_genes(
+        cls, layout: Layout, genes: np.ndarray, n_trend: int = 0, dtype: DTypeLike = np.float32
+    ) -> "Networks":
+        """Build networks from genes of shape (n_genes, n_networks, n_neurons)."""
+        values = np.array(genes, dtype=dtype, order="C")
         np.log(values[layout.widths], out=values[layout.widths])
-        bias = np.zeros((layout.n_outputs, values.shape[1], 1), dtype=np.float32)
-        networks = cls(layout, values, bias)
+        bias = np.zeros((layout.n_outputs, values.shape[1], 1), dtype=dtype)
+        slopes = np.zeros((values.shape[1], layout.n_outputs, n_trend), dtype=dtype)
+        networks = cls(layout, values, bias, slopes)
         networks.bound_widths()
         return networks
 
@@ -92,15 +98,21 @@ class Networks:
         """Return a view of the weights, of shape (n_networks, n_outputs, n_neurons)."""
         return self.values[self.layout.weights].transpose(1, 0, 2)
 
-    def pick(self, network: int) -> "Networks":
-        """Return a copy of one network."""
-        one = slice(network, network + 1)
-        return Networks(self.layout, self.values[:, one].copy(), self.bias[:, one].copy())
+    def pick(self, chosen: int | np.ndarray) -> "Networks":
+        """Return a copy of one network, or of several."""
+        some = np.atleast_1d(chosen)
+        values, bias = self.values.take(some, axis=1), self.bias.take(some, axis=1)
+        return Networks(self.layout, values, bias, self.slopes[some])
+
+    def copy(self) -> "Networks":
+        """Return a copy of all the networks."""
+        return Networks(self.layout, self.values.copy(), self.bias.copy(), self.slopes.copy())
 
     def bound_widths(self) -> None:
         """Bring the widths back into their range."""
         widths = self.values[self.layout.widths]
-        widths.clip(*LOG_WIDTH_RANGE, out=widths)
+        np.maximum(widths, LOG_WIDTH_RANGE[0], out=widths)
+        np.minimum(widths, LOG_WIDTH_RANGE[1], out=widths, where=widths != np.inf)
 
 
 def draw_weights(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:

@@ -6,7 +6,6 @@ so one product gives it for every neuron and row, and one more gives every gradi
 of rows x neurons x features is ever formed.
 """
 
-from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +16,6 @@ from .rows import Batch
 
 # Products of smaller activations would be denormal numbers, which are very slow.
 EXPONENT_FLOOR = -30.0
-
-Link = Callable[[np.ndarray], np.ndarray]
 
 
 class Response(NamedTuple):
@@ -81,26 +78,18 @@ def activate(
     return np.exp(upright, out=upright)
 
 
-def outputs(networks: Networks, activations: np.ndarray) -> np.ndarray:
+def outputs(networks: Networks, activations: np.ndarray, batch: Batch) -> np.ndarray:
     """Return the networks' outputs, of shape (n_networks, n_outputs, n_rows)."""
     values = np.ascontiguousarray(networks.weights) @ activations
     values += networks.bias.transpose(1, 0, 2)
+    if len(batch.trend):
+        values += networks.slopes @ batch.trend
     return values
 
 
 def predict(networks: Networks, batch: Batch) -> np.ndarray:
     """Return the networks' `outputs` on a batch."""
-    return outputs(networks, Kernel.of(networks).respond(batch.lifted).activations)
-
-
-def squared_errors(networks: Networks, batches: Iterable[Batch], link: Link) -> np.ndarray:
-    """Return each network's squared error, as a mean over rows and outputs."""
-    kernel = Kernel.of(networks)
-    total = np.zeros(len(networks))
-    for batch in batches:
-        predicted = link(outputs(networks, kernel.respond(batch.lifted).activations))
-        total += np.square(predicted - batch.targets).mean(axis=1) @ batch.weights
-    return total
+    return outputs(networks, Kernel.of(networks).respond(batch.lifted).activations, batch)
 
 
 class Gradient:
@@ -124,7 +113,7 @@ class Gradient:
             by_weights = (slopes @ activations.transpose(0, 2, 1)).transpose(1, 0, 2)
             activations *= np.ascontiguousarray(self._networks.weights.transpose(0, 2, 1)) @ slopes
             by_lifted = batch.lifted @ activations.reshape(-1, n_rows).T
-        sums = [slopes.sum(axis=2), by_weights, by_lifted]
+        sums = [slopes.sum(axis=2), slopes @ batch.trend.T, by_weights, by_lifted]
         if projections is not None:
             projections *= activations
             plain = batch.lifted[self._networks.layout.n_features :]
@@ -134,7 +123,7 @@ class Gradient:
     def total(self) -> Networks:
         """Return the gradient, in the networks' own form."""
         networks, kernel, layout = self._networks, self._kernel, self._networks.layout
-        by_bias, by_weights, by_lifted, *by_tilt = self._sums
+        by_bias, by_trend, by_weights, by_lifted, *by_tilt = self._sums
         squares, plain, constant = (
             by_lifted[layout.centers],
             by_lifted[layout.widths],
@@ -153,4 +142,5 @@ class Gradient:
         if layout.n_outputs == 1:
             values[layout.shape] *= networks.values[-1].reshape(-1)
         values[layout.weights] = by_weights.reshape(layout.n_outputs, -1)
-        return Networks(layout, values.reshape(networks.values.shape), by_bias.T[:, :, None])
+        values = values.reshape(networks.values.shape)
+        return Networks(layout, values, by_bias.T[:, :, None], by_trend)

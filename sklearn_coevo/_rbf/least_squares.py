@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,74 +14,116 @@ from .rows import Batch
 # Rounding in a float32 Gram matrix acts like noise of this size on its diagonal.
 _FLOAT32_NOISE = 2e-6
 
-Targets = Callable[[Batch], np.ndarray]
+# A batch -> the targets and the row weights of a least-squares problem, shared or for each network
+Problem = Callable[[Batch], tuple[np.ndarray, np.ndarray]]
+
+
+class Ridge(NamedTuple):
+    """The penalties on the squares of the neurons' weights and of the trend's slopes."""
+
+    weights: float
+    slopes: float
 
 
 @dataclass(frozen=True)
 class Moments:
-    """Weighted means and covariances of some networks' activations and the targets."""
+    """Weighted means and covariances of the targets and the terms: neurons, then the trend."""
 
-    gram: np.ndarray  # (n_networks, n_neurons, n_neurons)
-    cross: np.ndarray  # (n_networks, n_neurons, n_outputs)
-    mean_activations: np.ndarray  # (n_networks, n_neurons, 1)
+    n_neurons: int
+    terms: np.ndarray  # (n_networks, n_terms, n_terms)
+    with_targets: np.ndarray  # (n_networks, n_terms, n_outputs)
+    mean_terms: np.ndarray  # (n_networks, n_terms, 1)
     mean_targets: np.ndarray  # (n_networks, 1, n_outputs)
-    ridge: np.ndarray  # (n_networks, n_neurons)
+    ridge: np.ndarray  # (n_networks, n_terms)
 
     @classmethod
-    def from_products(cls, products: np.ndarray, n_neurons: int, ridge: float) -> "Moments":
+    def from_products(cls, products: np.ndarray, n_neurons: int, ridge: Ridge) -> "Moments":
         """Centre the result of `products`, summed over the batches of one pass."""
         noise = _FLOAT32_NOISE if products.dtype == np.float32 else _FLOAT32_NOISE**2
-        products = products.astype(np.float64)
-        neurons, targets = slice(n_neurons), slice(n_neurons, -1)
-        means = products[:, neurons, -1:] / products[:, -1:, -1:]
-        covariances = products[:, neurons, :-1] - means * products[:, -1:, :-1]
+        products, n_terms = products.astype(np.float64), products.shape[1] - 1
+        terms, targets = slice(n_terms), slice(n_terms, -1)
+        means = products[:, terms, -1:] / products[:, -1:, -1:]
+        covariances = products[:, terms, :-1] - means * products[:, -1:, :-1]
+        penalties = noise * products.diagonal(axis1=1, axis2=2)[:, terms]
+        penalties[:, :n_neurons] += ridge.weights
+        penalties[:, n_neurons:] += ridge.slopes
         return cls(
-            gram=covariances[:, :, neurons],
-            cross=covariances[:, :, n_neurons:],
-            mean_activations=means,
+            n_neurons=n_neurons,
+            terms=covariances[:, :, terms],
+            with_targets=covariances[:, :, n_terms:],
+            mean_terms=means,
             mean_targets=products[:, -1:, targets] / products[:, -1:, -1:],
-            ridge=ridge + noise * products.diagonal(axis1=1, axis2=2)[:, neurons],
+            ridge=penalties,
         )
 
+    @cached_property
+    def _without_trend(self) -> np.ndarray:
+        """Return the neurons' covariances with neurons and targets, less the trend's part."""
+        n = self.n_neurons
+        both = np.concatenate([self.terms[:, :, :n], self.with_targets], axis=2)
+        trend = _add_diagonal(self.terms[:, n:, n:], self.ridge[:, n:])
+        return both[:, :n] - self.terms[:, :n, n:] @ np.linalg.solve(trend, both[:, n:])
+
+    @property
+    def gram(self) -> np.ndarray:
+        """Return the neurons' covariances, of shape (n_networks, n_neurons, n_neurons)."""
+        return self._without_trend[:, :, : self.n_neurons]
+
+    @property
+    def cross(self) -> np.ndarray:
+        """Return their covariances with the targets: (n_networks, n_neurons, n_outputs)."""
+        return self._without_trend[:, :, self.n_neurons :]
+
     def penalised_gram(self) -> np.ndarray:
-        """Return a copy of the Gram matrices with the ridge on their diagonals."""
-        gram = self.gram.copy()
-        np.einsum("pii->pi", gram)[:] += self.ridge
-        return gram
+        """Return a copy of `gram` with the ridge on its diagonals."""
+        return _add_diagonal(self.gram, self.ridge[:, : self.n_neurons])
 
     def solve_into(self, networks: Networks) -> None:
-        """Give the networks their ridge weights and bias."""
-        weights = np.linalg.solve(self.penalised_gram(), self.cross)
-        bias = self.mean_targets - self.mean_activations.transpose(0, 2, 1) @ weights
-        networks.weights[:] = weights.transpose(0, 2, 1)
+        """Give the networks their ridge weights, slopes and bias."""
+        solution = np.linalg.solve(_add_diagonal(self.terms, self.ridge), self.with_targets)
+        bias = self.mean_targets - self.mean_terms.transpose(0, 2, 1) @ solution
+        networks.weights[:] = solution[:, : self.n_neurons].transpose(0, 2, 1)
+        networks.slopes[:] = solution[:, self.n_neurons :].transpose(0, 2, 1)
         networks.bias[:] = bias.transpose(2, 0, 1)
 
 
+def _add_diagonal(matrices: np.ndarray, diagonals: np.ndarray) -> np.ndarray:
+    matrices = matrices.copy()
+    np.einsum("pii->pi", matrices)[:] += diagonals
+    return matrices
+
+
 def products(
-    activations: np.ndarray, targets: np.ndarray, weights: np.ndarray, ridge: float
+    activations: np.ndarray,
+    trend: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    ridge: Ridge,
 ) -> np.ndarray:
-    """Return the weighted products of ``[activations, 1]`` with ``[activations, targets, 1]``."""
+    """Return the weighted products of ``[terms, 1]`` with ``[terms, targets, 1]``."""
     n_networks, n_neurons, n_rows = activations.shape
-    dtype = np.float32 if ridge > 4 * _FLOAT32_NOISE else np.float64
+    n_terms, n_outputs = n_neurons + len(trend), targets.shape[-2]
+    dtype = activations.dtype if ridge.weights > 4 * _FLOAT32_NOISE else np.float64
     roots = np.sqrt(weights, dtype=dtype)
-    design: np.ndarray = np.empty((n_networks, n_neurons + len(targets) + 1, n_rows), dtype=dtype)
+    design: np.ndarray = np.empty((n_networks, n_terms + n_outputs + 1, n_rows), dtype=dtype)
     np.multiply(activations, roots, out=design[:, :n_neurons])
-    design[:, n_neurons:-1] = targets * roots
-    design[:, -1] = roots
-    needed = np.append(np.arange(n_neurons), -1)
-    if len(targets) > n_neurons:
+    design[:, n_neurons:n_terms] = trend * roots
+    design[:, n_terms:-1] = targets * roots
+    design[:, -1:] = roots
+    needed = np.append(np.arange(n_terms), -1)
+    if n_outputs > n_terms:
         return design[:, needed] @ design.transpose(0, 2, 1)
     # A matrix times its own transpose takes half the work, which outweighs the unneeded rows.
     return (design @ design.transpose(0, 2, 1))[:, needed]
 
 
 def measure_moments(
-    networks: Networks, batches: Iterable[Batch], targets: Targets, ridge: float
+    networks: Networks, batches: Iterable[Batch], problem: Problem, ridge: Ridge
 ) -> Moments:
     """Return the networks' moments over one pass of batches."""
     kernel = Kernel.of(networks)
     parts = (
-        products(kernel.respond(batch.lifted).activations, targets(batch), batch.weights, ridge)
+        products(kernel.respond(batch.lifted).activations, batch.trend, *problem(batch), ridge)
         for batch in batches
     )
     first = next(parts)

@@ -1,36 +1,42 @@
 """The fitted predictor."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
 
 from .genes import Networks
-from .kernels import Kernel, activate
-from .rows import block_rows, lift
+from .kernels import EXPONENT_FLOOR, Kernel
+from .rows import Rows, block_rows, lift
 
 
 @dataclass(frozen=True, eq=False)
 class RBFNetwork:
     """A radial basis function network, in the space of the preprocessed features.
 
-    The output for a row ``x`` is ``activations @ weights + bias``, where neuron ``j`` has the
-    activation ``exp(-sum(((x - c) / w)**2) / 2 - (t @ (x - c))**2)`` with ``c``, ``w`` and
+    The output for a row ``x`` is ``activations @ weights + x @ slopes + bias``, where neuron ``j``
+    has the activation ``exp(-sum(((x - c) / w)**2) / 2 - (t @ (x - c))**2)`` with ``c``, ``w`` and
     ``t`` the rows ``j`` of `centers`, `widths` and `tilts`. Exponents stop at -30.
+
+    With ``preprocessing="robust"`` a row ends with features that only the linear part sees: the
+    numeric columns once more, standardised but not bent.
 
     Attributes
     ----------
     centers : ndarray of shape (n_neurons, n_features)
         Where each neuron responds most.
     widths : ndarray of shape (n_neurons, n_features)
-        How far its response reaches along each feature.
+        How far its response reaches along each feature; infinite for one that it does not use.
     tilts : ndarray of shape (n_neurons, n_features)
         One more direction, not along a feature, in which it narrows. Zero for none.
     weights : ndarray of shape (n_neurons, n_outputs)
-        In the target's units for a regressor, and in logits for a classifier.
+        In the target's units, in their logarithm for the Poisson and gamma losses, and in logits
+        for a classifier.
     bias : ndarray of shape (n_outputs,)
-        The output far from every centre.
+        The constant.
+    slopes : ndarray of shape (n_all_features, n_outputs)
+        The linear part, in the units of the weights.
     """
 
     centers: np.ndarray
@@ -38,13 +44,14 @@ class RBFNetwork:
     tilts: np.ndarray
     weights: np.ndarray
     bias: np.ndarray
+    slopes: np.ndarray
 
     def activations(self, features: np.ndarray) -> np.ndarray:
         """Return every neuron's activation.
 
         Parameters
         ----------
-        features : ndarray of shape (n_samples, n_features)
+        features : ndarray of shape (n_samples, n_all_features)
             Preprocessed rows.
 
         Returns
@@ -52,70 +59,119 @@ class RBFNetwork:
         ndarray of shape (n_samples, n_neurons)
             Values between 0 and 1.
         """
-        # Sums are taken in float64, so that a row's answer does not depend on its batch. The rest
-        # is done cell by cell, where float32 is as good as it was in training and twice as fast.
-        terms = self._kernel.terms(lift(np.asarray(features, dtype=np.float64)))
-        return activate(*terms, np.float32).T.astype(np.float64)
+        return self._respond(features)[0].T
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         """Return the network's outputs.
 
         Parameters
         ----------
-        features : ndarray of shape (n_samples, n_features)
+        features : ndarray of shape (n_samples, n_all_features)
             Preprocessed rows.
 
         Returns
         -------
         ndarray of shape (n_samples, n_outputs)
-            The weighted sums of the activations, plus the bias.
+            The weighted sums of the activations, plus the linear part and the bias.
         """
-        values = np.empty((len(features), len(self.bias)))
+        values = np.asarray(features, dtype=np.float64) @ self.slopes + self.bias
         for block in self._blocks(len(features)):
-            np.matmul(self.activations(features[block]), self.weights, out=values[block])
-        values += self.bias
+            values[block] += self.activations(features[block]) @ self.weights
         return values
 
-    def _strongest(self, features: np.ndarray, n_top: int) -> Iterator[tuple[np.ndarray, ...]]:
-        """Yield, block by block, the strongest neurons, their contributions and the others' sum."""
-        sizes = np.linalg.norm(self.weights, axis=1)
+    def gradient(self, features: np.ndarray) -> np.ndarray:
+        """Return the derivatives of the outputs in the features.
+
+        Parameters
+        ----------
+        features : ndarray of shape (n_samples, n_all_features)
+            Preprocessed rows.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_outputs, n_all_features)
+            Exact derivatives.
+        """
+        found = np.tile(self.slopes.T, (len(features), 1, 1))
+        quadratic, linear = self._coefficients
+        n_seen = len(linear) - 1
         for block in self._blocks(len(features)):
-            activations = self.activations(features[block])
-            weakness = -activations * sizes
-            neurons = np.argpartition(weakness, min(n_top, len(sizes)) - 1, axis=1)[:, :n_top]
-            order = np.take_along_axis(weakness, neurons, axis=1).argsort(axis=1)
-            neurons = np.take_along_axis(neurons, order, axis=1)
-            top = np.take_along_axis(activations, neurons, axis=1)
-            np.put_along_axis(activations, neurons, 0, axis=1)
-            yield neurons, top[:, :, None] * self.weights[neurons], activations @ self.weights
+            activations, projections = self._respond(features[block])
+            for output, weights in enumerate(self.weights.T):
+                terms = activations * weights[:, None]
+                by_lifted = quadratic[:-1] @ terms
+                slopes = 2 * by_lifted[:n_seen] * features[block, :n_seen].T + by_lifted[n_seen:]
+                slopes -= 2 * linear[:-1] @ (projections * terms[: len(projections)])
+                found[block, output, :n_seen] += slopes.T
+        return found
+
+    def _respond(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        quadratic, linear = self._coefficients
+        n_seen = len(linear) - 1
+        lifted = lift(np.asarray(features)[:, :n_seen], np.float64)
+        exponents, projections = quadratic.T @ lifted, linear.T @ lifted[n_seen:]
+        exponents[: len(projections)] -= np.square(projections)
+        exponents.clip(EXPONENT_FLOOR, 0, out=exponents)
+        return np.exp(exponents, out=exponents), projections
 
     def _blocks(self, n_rows: int) -> Iterator[slice]:
         # The few arrays of this many rows that a prediction needs fit in the cache.
-        size = block_rows(5 * len(self.centers))
+        size = block_rows(4 * len(self.centers) + 1)
         return (slice(start, start + size) for start in range(0, n_rows, size))
 
     @cached_property
-    def _kernel(self) -> Kernel:
-        tilts = self.tilts.T if self.tilts.any() else self.tilts.T[:0]
-        return Kernel(self.centers.T, np.log(self.widths.T), tilts)
+    def _coefficients(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return `Kernel`'s two matrices; the second ends with the last tilted neuron."""
+        kernel = Kernel(self.centers.T, np.log(self.widths.T), self.tilts.T)
+        if kernel.linear is None:
+            return kernel.quadratic, np.empty((1, 0))
+        n_tilted = np.flatnonzero(self.tilts.any(axis=1)).max(initial=-1) + 1
+        return kernel.quadratic, np.ascontiguousarray(kernel.linear[:, :n_tilted])
+
+    def __reduce__(self) -> tuple[type, tuple[np.ndarray, ...]]:
+        return RBFNetwork, tuple(getattr(self, field.name) for field in fields(self))
 
 
-def average(members: Sequence[Networks]) -> RBFNetwork:
-    """Return the one network whose output is the mean output of single networks."""
-    layout = members[0].layout
-    genes = np.hstack([member.to_genes()[:, 0] for member in members]).T.astype(np.float64)
-    centers = genes[:, layout.centers].copy()
+RBFNetwork.__module__ = "sklearn_coevo"  # a pickle names the class by its public place
+
+
+def linear_network(slopes: np.ndarray, bias: np.ndarray, n_features: int) -> RBFNetwork:
+    """Return a network without neurons."""
+    none = np.empty((0, n_features))
+    return RBFNetwork(none, none, none, np.empty((0, len(bias))), bias.astype(np.float64), slopes)
+
+
+def network_of(one: Networks, rows: Rows) -> RBFNetwork:
+    """Return the predictor that stands for one network that was trained on such rows."""
+    layout, genes = one.layout, one.to_genes()[:, 0].T.astype(np.float64)
+    centers, slopes = genes[:, layout.centers], np.zeros((rows.features.shape[1], layout.n_outputs))
+    slopes[rows.trend.features] = (one.slopes[0] * rows.trend.scales).T
     return RBFNetwork(
-        centers=centers,
+        centers=centers.copy(),
         widths=genes[:, layout.widths].copy(),
         tilts=genes[:, layout.tilts].copy() if layout.tilted else np.zeros_like(centers),
-        weights=genes[:, layout.weights] / len(members),
-        bias=np.hstack([member.bias[:, 0] for member in members]).astype(np.float64).mean(axis=1),
+        weights=genes[:, layout.weights].copy(),
+        bias=one.bias[:, 0, 0].astype(np.float64),
+        slopes=slopes,
     )
+
+
+def add_up(networks: Sequence[RBFNetwork]) -> RBFNetwork:
+    """Return the one network whose output is the sum of theirs. Tilted neurons come first."""
+    order = np.argsort(~np.vstack([one.tilts for one in networks]).any(axis=1), kind="stable")
+    stacked = {
+        name: np.vstack([getattr(one, name) for one in networks])[order]
+        for name in ("centers", "widths", "tilts", "weights")
+    }
+    summed = {
+        name: np.sum([getattr(one, name) for one in networks], 0) for name in ("bias", "slopes")
+    }
+    return RBFNetwork(**stacked, **summed)
 
 
 def rescale(
     network: RBFNetwork, factor: np.ndarray | float, shift: np.ndarray | float
 ) -> RBFNetwork:
     """Return the network whose output is ``factor * output + shift``."""
-    return replace(network, weights=network.weights * factor, bias=network.bias * factor + shift)
+    weights, slopes = network.weights * factor, network.slopes * factor
+    return replace(network, weights=weights, slopes=slopes, bias=network.bias * factor + shift)

@@ -1,19 +1,20 @@
 """Training rows, served in batches that are ready for the kernels."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import cycle, islice
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 # 1 MiB of float32: a block's activations stay in the L2 cache between passes.
 CACHE_CELLS = 2**18
 
 
-def lift(features: np.ndarray) -> np.ndarray:
+def lift(features: np.ndarray, dtype: DTypeLike | None = None) -> np.ndarray:
     """Return ``[x**2, x, 1]`` for each row: every neuron's exponent is linear in it."""
     n_rows, n_features = features.shape
-    lifted = np.empty((2 * n_features + 1, n_rows), dtype=features.dtype)
+    lifted = np.empty((2 * n_features + 1, n_rows), dtype=dtype or features.dtype)
     lifted[n_features:-1] = features.T
     np.square(lifted[n_features:-1], out=lifted[:n_features])
     lifted[-1] = 1
@@ -30,6 +31,7 @@ class Batch:
     """A few rows, one in each column of its arrays."""
 
     lifted: np.ndarray  # (2 * n_features + 1, n_rows)
+    trend: np.ndarray  # (n_trend, n_rows): the inputs of the networks' linear part
     targets: np.ndarray  # (n_outputs, n_rows)
     weights: np.ndarray  # (n_rows,); they sum to 1 over the batches of one pass
 
@@ -37,6 +39,17 @@ class Batch:
     def features(self) -> np.ndarray:
         """Return the features, of shape (n_features, n_rows)."""
         return self.lifted[len(self.lifted) // 2 : -1]
+
+
+@dataclass(frozen=True)
+class Trend:
+    """The features of the networks' linear part, each scaled by its slope's prior deviation."""
+
+    features: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=np.intp))
+    scales: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=np.float32))
+
+    def __len__(self) -> int:
+        return len(self.features)
 
 
 @dataclass(frozen=True)
@@ -49,13 +62,27 @@ class Rows:
     weights: np.ndarray  # (n_table,)
     n_outputs: int
     index: np.ndarray
+    n_straight: int = 0  # so many of the last features are for the trend alone
+    evidence: float = 1.0  # what a row is worth, given near-copies and unequal weights
+    trend: Trend = field(default_factory=Trend)
+    dtype: DTypeLike = np.float32  # of the batches
 
     def __len__(self) -> int:
         return len(self.index)
 
+    @property
+    def n_features(self) -> int:
+        """Return the number of features that neurons see."""
+        return self.features.shape[1] - self.n_straight
+
+    @property
+    def n_effective(self) -> float:
+        """Return the number of independent rows of equal weight that would say as much."""
+        return max(1.0, self.evidence * len(self))
+
     def select(self, index: np.ndarray) -> "Rows":
         """Return the rows at these positions of the table."""
-        return Rows(self.features, self.targets, self.weights, self.n_outputs, index)
+        return replace(self, index=index)
 
     def sample(self, size: int, rng: np.random.Generator) -> "Rows":
         """Return at most `size` rows, drawn without replacement."""
@@ -74,7 +101,8 @@ class Rows:
 
     def sites(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Return the features of random rows, one in each column."""
-        return self.features[rng.choice(self.index, count, replace=count > len(self))].T
+        chosen = np.resize(rng.choice(self.index, min(count, len(self)), replace=False), count)
+        return self.features[chosen, : self.n_features].T
 
     def batch(self) -> Batch:
         """Return all the rows as one batch."""
@@ -88,7 +116,10 @@ class Rows:
         for block in range(n_blocks):
             part = slice(block * len(self) // n_blocks, (block + 1) * len(self) // n_blocks)
             index = self.index[part]
-            yield Batch(lift(self.features.take(index, axis=0)), self._code(index), weights[part])
+            features = self.features.take(index, axis=0)
+            lifted = lift(features[:, : self.n_features], self.dtype)
+            trend = features.T[self.trend.features] * self.trend.scales[:, None]
+            yield Batch(lifted, trend, self._code(index), weights[part])
 
     def minibatches(self, size: int, count: int, rng: np.random.Generator) -> Iterator[Batch]:
         """Yield `count` random batches, each with weights that sum to 1."""
@@ -98,6 +129,10 @@ class Rows:
         parts = np.array_split(chosen, -(-len(chosen) // size))
         batches = (self.select(part).batch() for part in parts)
         return batches if len(parts) >= count else islice(cycle(batches), count)
+
+    def coded_targets(self) -> np.ndarray:
+        """Return the targets as a batch has them."""
+        return self._code(self.index)
 
     def _code(self, index: np.ndarray) -> np.ndarray:
         targets = self.targets[index]

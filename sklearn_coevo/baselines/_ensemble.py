@@ -15,14 +15,15 @@ from .._estimators.tabular import TabularEstimator, all_or_nothing, draw_seed
 from .._inputs.data import Arguments, prepare_values
 from .._inputs.targets import Values
 from .._learning.drawn import train_by_irprop
+from .._learning.losses import SquaredError
 from .._rbf.genes import Layout, Networks
-from .._rbf.kernels import squared_errors
-from .._rbf.least_squares import measure_moments
-from .._rbf.network import average, rescale
+from .._rbf.least_squares import Ridge, measure_moments
+from .._rbf.network import network_of, rescale
 from .._rbf.rows import Batch, Rows, block_rows
 
 # Just enough to keep the first weights moderate where neurons nearly coincide.
-_RIDGE = 1e-8
+_RIDGE = Ridge(1e-8, 0.0)
+_LOSS = SquaredError()
 
 
 class RBFEnsembleRegressor(MultiOutputMixin, RegressorMixin, TabularEstimator):
@@ -109,12 +110,12 @@ class RBFEnsembleRegressor(MultiOutputMixin, RegressorMixin, TabularEstimator):
 
         # With more threads, the rounding in k-means would differ from run to run.
         with all_or_nothing(self), threadpool_limits(1):
-            data = prepare_values(self, Arguments(X, y, sample_weight))
+            data = prepare_values(self, Arguments(X, y, sample_weight), _LOSS.scale)
             n_neurons = min(n_neurons, len(np.unique(data.rows.features, axis=0)))
             networks = _place_neurons(data.rows, n_networks, n_neurons, rng)
             batches = list(data.rows.blocks(block_rows(2 * n_networks * n_neurons)))
             self.training_errors_ = _train(networks, batches, n_epochs)
-            best = average([networks.pick(int(self.training_errors_.argmin()))])
+            best = network_of(networks.pick(int(self.training_errors_.argmin())), data.rows)
             self.network_ = rescale(best, data.target.deviation, data.target.mean)
             self._target, self._preprocessor = data.target, data.preprocessor
         return self
@@ -163,6 +164,8 @@ def _cluster(rows: Rows, count: int, rng: np.random.Generator) -> np.ndarray:
 
 def _train(networks: Networks, batches: list[Batch], n_epochs: int) -> np.ndarray:
     """Solve for the weights, then train everything in place. Return the final errors."""
-    measure_moments(networks, batches, lambda batch: batch.targets, _RIDGE).solve_into(networks)
-    train_by_irprop(networks, batches, range(n_epochs))
-    return squared_errors(networks, batches, np.asarray)
+    measure_moments(
+        networks, batches, lambda batch: (batch.targets, batch.weights), _RIDGE
+    ).solve_into(networks)
+    train_by_irprop(networks, batches, range(n_epochs), _LOSS)
+    return _LOSS.errors(networks, batches)

@@ -7,14 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._checks import check_count, check_number
-from .._engine.archipelago import one_blas_thread
+from .._engine.workers import one_blas_thread
 from .._estimators.tabular import LogitClassifier, all_or_nothing, draw_seed
 from .._evolution.generation import Outcome, run_generation
 from .._evolution.populations import Populations, fitness_of
 from .._evolution.sane import breed_sane
 from .._inputs.data import Arguments, prepare_classes
-from .._learning import READOUTS
-from .._learning.softmax import sigmoid
+from .._learning.losses import LogLoss, sigmoid
 from .._rbf.rows import Batch, block_rows
 from ..credit import TopNetworksCredit
 from ._connections import Connections
@@ -180,6 +179,6 @@ def _evaluate(connections: Connections, batches: list[Batch], genes: np.ndarray)
     for batch in batches:
         # A lifted row ends with the features and a 1.
         hidden = sigmoid(incoming @ batch.lifted[-connections.n_inputs :])
-        probabilities = READOUTS["softmax"].link(outgoing.transpose(0, 2, 1) @ hidden)
+        probabilities = LogLoss().link(outgoing.transpose(0, 2, 1) @ hidden)
         errors += np.square(probabilities - batch.targets).mean(axis=1) @ batch.weights
     return Outcome(fitness_of(errors), np.arange(len(errors)), np.ones(genes.shape[1:]))

@@ -1,0 +1,125 @@
+"""The engine's tuned constants. Each field is explained where its class is defined."""
+
+from .._evolution.gaussians import Births
+from .._learning.base import Readout
+from .._learning.drawn import Drawn
+from .._learning.linear import LinearLearner
+from .._learning.losses import Gamma, Loss, Poisson, Quantile, SquaredError
+from .._learning.softmax import Softmax
+from .._learning.solved import Solved
+from .._learning.steps import Penalties, StepSizes
+from .._learning.tied import Tied
+from .._rbf.kind import Kind
+
+READOUTS: dict[str, Readout] = {
+    # The paper takes equation 2 on all rows, and trains on all of them at once.
+    "drawn": Drawn(moment_rows=2**62, batch_rows=2**62, ridge_scale=7.2, ridge_power=0.9),
+    "solved": Solved(
+        moment_rows=3072,
+        batch_rows=1536,
+        ridge_scale=7.2,
+        ridge_power=0.9,
+        sizes=StepSizes(
+            0.085, 0.28, 0.11, 0.0, relevance=0.08, decays=(0.6, 0.93), halved_after=10
+        ),
+        penalties=Penalties(narrowness=0.3, tilts=8.0, weights=0.0),
+        catching_up=1.0,
+    ),
+    "softmax": Softmax(
+        moment_rows=2048,
+        batch_rows=192,
+        sizes=StepSizes(
+            0.045, 0.06, 0.06, 0.05, relevance=0.035, decays=(0.9, 0.98), halved_after=10
+        ),
+        smoothing=0.07,
+        weight_penalty=(0.03, 1.0),
+        start_penalty=(0.1, 1.5),
+        tilt_penalty=40.0,
+        penalty_power=2.4,
+    ),
+}
+TIED = Tied(
+    moment_rows=3072, batch_rows=512, first_rows=192, n_steps=20, least_noise=1e-10, tying=1.0
+)
+LINEAR = LinearLearner(max_features=512, sample_rows=8192, n_steps=8, pooling=0.5)
+BIRTHS = Births(
+    blur=0.05, narrowing=(-1, 0), bump_widths=(-2.8, 0.5), moves=(0.7, 0.125, 0.125, 0.05)
+)
+
+# The kinds that a run starts with. The first is the only one where kinds do not evolve.
+FOUNDERS: dict[str, tuple[Kind, ...]] = {
+    "drawn": (Kind("free", tilted_share=0.5),),
+    "solved": (
+        Kind("free", width=0.7, tilted_share=0.4),
+        Kind("additive", 1.3, max_features=2, step=0.5),
+        Kind("tied", tied=True, renewal=0),
+    ),
+    "softmax": (
+        Kind("free", width=0.6, tilted_share=0.7, renewal=0.15),
+        Kind("additive", 0.8, max_features=2, renewal=0.15),
+        Kind("tied", width=0.7, tied=True, renewal=0),
+    ),
+}
+
+
+def regression_losses(quantile: float) -> dict[str, Loss]:
+    """Return the regressor's losses by name."""
+    return {
+        "squared_error": SquaredError(),
+        "absolute_error": Quantile(0.5, reach=10.0, rounding=0.3),
+        "poisson": Poisson(),
+        "gamma": Gamma(),
+        "quantile": Quantile(quantile, reach=10.0, rounding=0.3),
+    }
+
+
+TREND_FEATURES = 16  # the linear model's steepest, which each network fits beside its neurons
+TIED_NEURONS, FINAL_TIED_NEURONS = 400, 800
+TIED_GENERATIONS = 2
+FIRST_UNEXPLAINED = {"drawn": 0.2, "solved": 0.2, "softmax": 0.4}  # until a network is validated
+GUIDE_ROWS = 1280  # that guided breeding looks at
+MIXING_ROWS = 2500  # of each island's validation rows, for mixing and calibration
+VALIDATION_ROWS = 10_000  # more would cost time in every generation, and tell little more
+PILOT_FRACTION, PILOT_SHARE = 0.25, 0.05  # of the rows, and of the generations of a long run
+REFIT_ROWS = 250_000
+CELLS_A_SECOND = 1e7  # that preprocessing gets through
+TIME_RESERVE = 0.15  # the share of `max_time` that is left for the refit and the calibration
+
+NOTICEABLE_GAIN = 2e-3
+PATIENCE = (1.3, 2)  # a kind rests at the age of its last gain, times and plus these
+EVENNESS = 6.0  # the mix's prior, in rows
+LEAST_SHARE = 0.06  # a kind with less is not worth its neurons
+TRIAL_GENERATIONS = 2  # before a kind may be dropped
+HOPE = 1.0  # a kind with no share stays if so many times its last gain would make it the best
+RUNNING_KINDS = 2  # while a fixed number of generations is spent
+# Means and deviations of the log ratios of a child's size, width, penalty and step to its parent's
+KIND_MUTATION = ((0.2, 0, 0, -0.1), (0.4, 0.3, 0.7, 0.4))
+
+PROBE_ROWS = (400, 1500)  # to train on, and to validate on
+STEP_WORK = 100_000  # the fixed cost of a learning step, in activations of one neuron on one row
+
+
+def auto_neurons(n_rows: float, n_outputs: int, readout: str) -> float:
+    """Return the usual size of a network."""
+    if readout == "softmax":
+        return 72 * max(1, n_rows / 2000) ** 0.25 * n_outputs**0.15
+    return 48 * max(1, n_rows / 5000) ** 0.2
+
+
+def auto_effort(n_rows: float, n_outputs: int, readout: str, mode: str) -> tuple[float, float]:
+    """Return the most generations, and the learning steps in each."""
+    if readout == "softmax":
+        growth = min(max(1, n_rows / 2000) ** 0.5, (n_rows / 200) ** 0.25)
+        n_generations, n_epochs = 14.0, 45 * max(1, growth) * n_outputs**0.2
+    else:
+        n_generations = 16 * max(1, n_rows / 3000) ** 0.25
+        n_epochs = (8 if readout == "solved" else 24) * max(1, n_rows / 2000) ** 0.2
+    if mode == "baldwinian":
+        # Every generation starts to learn anew, so each needs longer.
+        return n_generations / 3, n_epochs * 4
+    return n_generations * (3 if mode == "none" and readout != "softmax" else 1), n_epochs
+
+
+def warm_up(n_rows: float) -> float:
+    """Return the generations over which a classifier's epochs rise: few rows are soon overfitted."""
+    return max(0, 3.5 - n_rows / 500)

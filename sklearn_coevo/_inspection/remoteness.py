@@ -1,0 +1,39 @@
+"""How far a row lies from the training rows, in a hole among them or beyond them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+_MAX_ANCHORS = 96
+_ROWS_PER_ANCHOR = 12
+_FEWEST_MEMBERS = 3  # so that no anchor is a training row
+_INSIDE = 0.985  # the share of new, ordinary rows that lie within reach
+
+
+@dataclass(frozen=True, eq=False)
+class Anchors:
+    """Centres of clusters of training rows, and how far each cluster reaches."""
+
+    scales: np.ndarray  # (n_features,): distances count features by how much they matter
+    centers: np.ndarray  # (n_anchors, n_features), scaled
+    reaches: np.ndarray
+
+    def distances(self, features: np.ndarray) -> np.ndarray:
+        """Return the rows' distances from the nearest cluster, in units of its reach."""
+        return (cdist(features * self.scales, self.centers) / self.reaches).min(axis=1)
+
+
+def learn_anchors(features: np.ndarray, scales: np.ndarray) -> Anchors:
+    """Cluster three quarters of the rows, which are in random order; the rest set the reach."""
+    points = features[: len(features) - len(features) // 4] * scales
+    centers = points[: np.clip(len(points) // _ROWS_PER_ANCHOR, 1, _MAX_ANCHORS)]
+    for _ in range(3):
+        nearest = (np.square(centers).sum(axis=1)[:, None] - 2 * centers @ points.T).argmin(axis=0)
+        members = nearest == np.arange(len(centers))[:, None]
+        members = members[members.sum(axis=1) >= min(_FEWEST_MEMBERS, len(points))]
+        centers = members @ points / members.sum(axis=1, keepdims=True)
+    radii = np.sqrt((cdist(centers, points, "sqeuclidean") * members).sum(1) / members.sum(1))
+    reaches = radii + radii.mean() / 2 + 0.01
+    distances = Anchors(scales, centers, reaches).distances(features[len(points) - 1 :])
+    return Anchors(scales, centers, reaches * max(1, np.quantile(distances, _INSIDE)))

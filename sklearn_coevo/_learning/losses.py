@@ -1,0 +1,237 @@
+"""The losses. Learning, fitness, breeding and screening know a task only through one of these.
+
+Outputs and targets have the shape (..., n_outputs, n_rows).
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import xlogy
+
+from .._inputs.numbers import mean_and_deviation
+from .._rbf.genes import Networks
+from .._rbf.kernels import Kernel, outputs
+from .._rbf.rows import Batch, Rows
+
+# A log link's outputs stop here, which keeps their exponentials finite in float32.
+LOG_LIMIT = 30.0
+
+
+class Loss(ABC):
+    """A loss, with its link and its derivatives."""
+
+    is_quadratic = False  # one least-squares solve finds its minimum
+    has_log_link = False
+    is_calibrated_later = False  # the outputs' scale is fitted to held-out rows at the end
+
+    def link(self, outputs: np.ndarray) -> np.ndarray:
+        """Turn outputs into predictions of the coded targets."""
+        return outputs
+
+    @abstractmethod
+    def values(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Return the loss of each row, as a mean over its outputs: (..., n_rows)."""
+
+    def slopes(self, outputs: np.ndarray, targets: np.ndarray, noise: float) -> np.ndarray:
+        """Return the derivatives of ``n_outputs * values / 2``; `noise` may round a corner."""
+        return self.link(outputs) - targets
+
+    @abstractmethod
+    def curvatures(self, outputs: np.ndarray, targets: np.ndarray, noise: float) -> np.ndarray:
+        """Return second derivatives, or bounds on them that keep a Newton step safe."""
+
+    def constant(self, rows: Rows) -> np.ndarray:
+        """Return the outputs that are best if they must be the same for all rows."""
+        return rows.mean_targets()
+
+    def scale(self, values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+        """Return the origin and unit in which training sees a target, if the loss can take it."""
+        return mean_and_deviation(values, weights)
+
+    def restore(self, origin: np.ndarray, unit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the factor and the shift after which the link gives the target's own units."""
+        return unit, origin
+
+    def dispersion(self, error: float) -> float:
+        """Return what the loss is divided by to give a log likelihood, at this mean loss."""
+        return error
+
+    def newton(
+        self, outputs: np.ndarray, batch: Batch, noise: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the targets and row weights whose least-squares fit is a Newton step."""
+        # One curvature for all outputs lets them share a Gram matrix.
+        curvatures = self.curvatures(outputs, batch.targets, noise).max(axis=-2, keepdims=True)
+        targets = outputs - self.slopes(outputs, batch.targets, noise) / curvatures
+        return targets, batch.weights * curvatures
+
+    def errors(self, networks: Networks, batches: Iterable[Batch]) -> np.ndarray:
+        """Return each network's mean loss over one pass of batches."""
+        kernel, total = Kernel.of(networks), np.zeros(len(networks))
+        for batch in batches:
+            found = outputs(networks, kernel.respond(batch.lifted).activations, batch)
+            total += self.values(found, batch.targets) @ batch.weights
+        return total
+
+
+@dataclass(frozen=True)
+class SquaredError(Loss):
+    """For the mean, and for classes coded as 0 and 1 as in the paper."""
+
+    is_quadratic = True
+
+    def values(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return np.square(outputs - targets).mean(axis=-2)
+
+    def curvatures(self, outputs: np.ndarray, targets: np.ndarray, noise: float) -> np.ndarray:
+        return np.ones_like(outputs)
+
+
+@dataclass(frozen=True)
+class LogLoss(Loss):
+    """Outputs are logits; two classes share one."""
+
+    is_calibrated_later = True
+
+    def link(self, outputs: np.ndarray) -> np.ndarray:
+        if outputs.shape[-2] == 1:
+            return sigmoid(outputs)
+        odds = np.exp((outputs - outputs.max(axis=-2, keepdims=True)).clip(-LOG_LIMIT, 0))
+        odds /= odds.sum(axis=-2, keepdims=True)
+        return odds
+
+    def values(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        if outputs.shape[-2] == 1:
+            total = (np.maximum(outputs, 0) + np.log1p(np.exp(-np.abs(outputs))))[..., 0, :]
+        else:
+            top = outputs.max(axis=-2, keepdims=True)
+            total = top[..., 0, :] + np.log(np.exp((outputs - top).clip(-LOG_LIMIT)).sum(axis=-2))
+        return (total - (outputs * targets).sum(axis=-2)) * (2 / outputs.shape[-2])
+
+    def curvatures(self, outputs: np.ndarray, targets: np.ndarray, noise: float) -> np.ndarray:
+        chances = self.link(outputs)
+        # No logit moves by more than 4 in one step.
+        return np.maximum(chances * (1 - chances), np.abs(chances - targets) / 4) + 1e-4
+
+    def dispersion(self, error: float) -> float:
+        return 1.0
+
+    def constant(self, rows: Rows) -> np.ndarray:
+        shares = rows.mean_targets()
+        rest = 1 - shares if len(shares) == 1 else shares.max()
+        return np.log(np.maximum(shares, 1e-12) / np.maximum(rest, 1e-12))
+
+
+class _LogLink(Loss):
+    """Outputs are logarithms, and targets are in units of their mean."""
+
+    has_log_link = True
+
+    def link(self, outputs: np.ndarray) -> np.ndarray:
+        limit = LOG_LIMIT if outputs.dtype == np.float32 else 700
+        return np.exp(outputs.clip(-limit, limit))
+
+    def scale(self, values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+        return 0.0, mean_and_deviation(values, weights)[0]
+
+    def restore(self, origin: np.ndarray, unit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return np.ones_like(unit), np.log(unit)
+
+    def constant(self, rows: Rows) -> np.ndarray:
+        return np.log(np.maximum(rows.mean_targets(), 1e-12))
+
+
+@dataclass(frozen=True)
+class Poisson(_LogLink):
+    """The Poisson deviance, for counts and rates."""
+
+    def scale(self, values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+        if values.min() < 0 or not values.any():
+            raise ValueError(
+                "loss='poisson' needs a y that is never negative and not always zero; its values "
+                f"run from {values.min():g} to {values.max():g}."
+            )
+        return super().scale(values, weights)
+
+    def values(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        means = self.link(outputs)
+        return 2 * (xlogy(targets, targets / means) - targets + means).mean(axis=-2).clip(0)
+
+    def curvatures(self, outputs: np.ndarray, targets: np.ndarray, noise: float) -> np.ndarray:
+        means = self.link(outputs)
+        return np.maximum(means, (means + targets) / 3)
+
+
+@dataclass(frozen=True)
+class Gamma(_LogLink):
+    """The gamma deviance, for amounts whose noise grows in proportion."""
+
+    def scale(self, values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+        if values.min() <= 0:
+            raise ValueError(
+                f"loss='gamma' needs a y that is always positive, but it holds {values.min():g}. "
+                "loss='poisson' allows zeros."
+            )
+        return super().scale(values, weights)
+
+    def values(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        ratios = targets / self.link(outputs) + 1e-30
+        return 2 * (ratios - 1 - np.log(ratios)).mean(axis=-2).clip(0)
+
+    def slopes(self, outputs: np.ndarray, targets: np.ndarray, noise: float) -> np.ndarray:
+        return 1 - targets / self.link(outputs)
+
+    def curvatures(self, outputs: np.ndarray, targets: np.ndarray, noise: float) -> np.ndarray:
+        return np.maximum(1, (1 + targets / self.link(outputs)) / 3)
+
+
+@dataclass(frozen=True)
+class Quantile(Loss):
+    """The pinball loss, after a bounded and increasing map of outputs and targets alike.
+
+    Such a map moves no quantile, and a mistyped target then cannot swamp the fitness.
+    """
+
+    quantile: float
+    reach: float  # the map is nearly straight within this many typical deviations
+    rounding: float  # the corner is rounded within this share of the noise
+
+    def scale(self, values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+        origin = np.quantile(values, self.quantile, weights=weights, method="inverted_cdf")
+        sizes = np.abs(values - origin)
+        if not sizes.any():
+            return float(origin), 0.0
+        # Three quarters of the values that differ from the origin lie within a unit of it.
+        unit = np.quantile(sizes, 0.75, weights=weights * (sizes > 0), method="inverted_cdf")
+        return float(origin), float(unit)
+
+    def _residuals(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return self.reach * (np.arctan(outputs / self.reach) - np.arctan(targets / self.reach))
+
+    def _gain(self, outputs: np.ndarray) -> np.ndarray:
+        return 1 / (1 + np.square(outputs / self.reach))
+
+    def values(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        residuals = self._residuals(outputs, targets)
+        return (np.abs(residuals) + (1 - 2 * self.quantile) * residuals).mean(axis=-2)
+
+    def slopes(self, outputs: np.ndarray, targets: np.ndarray, noise: float) -> np.ndarray:
+        residuals = self._residuals(outputs, targets)
+        signs = residuals / (np.hypot(residuals, self.rounding * noise) + 1e-6)
+        return self._gain(outputs) * (signs / 2 + 0.5 - self.quantile)
+
+    def curvatures(self, outputs: np.ndarray, targets: np.ndarray, noise: float) -> np.ndarray:
+        # The parabola that touches the loss at this residual and at its mirror image.
+        sizes = np.hypot(self._residuals(outputs, targets), self.rounding * noise) + 1e-6
+        return self._gain(outputs) / (2 * sizes)
+
+    def constant(self, rows: Rows) -> np.ndarray:
+        targets, weights = rows.targets[rows.index], rows.weights[rows.index]
+        return np.quantile(targets, self.quantile, 0, weights=weights, method="inverted_cdf")
+
+
+def sigmoid(values: np.ndarray) -> np.ndarray:
+    """Return the logistic function, several times as fast as scipy.special.expit does."""
+    return 0.5 + 0.5 * np.tanh(0.5 * values)

@@ -1,0 +1,81 @@
+"""Penalised Adam steps on whole networks."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .._rbf.genes import Networks
+from .base import Training
+from .optimisers import Adam
+
+
+@dataclass(frozen=True)
+class StepSizes:
+    """Adam's step sizes in the first generation."""
+
+    centers: float
+    widths: float
+    tilts: float
+    weights: float
+    relevance: float  # the step that widens or narrows all neurons along one feature
+    decays: tuple[float, float]
+    halved_after: float  # generations; the run's length plays no part, so that it can be continued
+
+
+class Penalties(NamedTuple):
+    """Penalties on the summed log likelihood."""
+
+    narrowness: float  # on 1 / width: it switches unneeded features off
+    tilts: float
+    weights: float
+
+
+class PenalisedAdam:
+    """Moves networks against their gradient, in place."""
+
+    def __init__(
+        self, networks: Networks, sizes: StepSizes, penalties: Penalties, training: Training
+    ) -> None:
+        layout, kind = networks.layout, training.kind
+        speed = 1 / (1 + training.generation / sizes.halved_after)
+        of_shapes = speed * kind.step * training.moves_neurons
+        rates = np.empty((layout.n_genes, 1, 1), dtype=np.float32)
+        rates[layout.centers] = of_shapes * sizes.centers
+        rates[layout.widths] = of_shapes * sizes.widths
+        rates[layout.tilts] = of_shapes * sizes.tilts / max(1, layout.n_features) ** 0.5
+        rates[layout.weights] = speed * sizes.weights
+        self._networks = networks
+        self._per_row = 1 / training.rows.n_effective
+        self._penalties = Penalties(*(p * kind.penalty * self._per_row for p in penalties))
+        self._moves_weights = bool(sizes.weights)
+        # Neurons on a few columns have nothing to pool.
+        self._relevance_rate = 0.0 if kind.max_features else of_shapes * sizes.relevance
+        self._for_values = Adam(networks.values, rates, sizes.decays)
+        self._for_bias = Adam(networks.bias, speed * sizes.weights, sizes.decays)
+        self._for_slopes = Adam(networks.slopes, speed * sizes.weights, sizes.decays)
+        self._shared: np.ndarray | float = 0.0
+
+    def step(self, gradient: Networks) -> None:
+        """Take one step, given the gradient of the mean loss. This overwrites `gradient`."""
+        layout, values, penalties = self._networks.layout, self._networks.values, self._penalties
+        slopes = gradient.values
+        if penalties.narrowness:
+            slopes[layout.widths] -= penalties.narrowness * np.exp(-values[layout.widths])
+        slopes[layout.tilts] += penalties.tilts * values[layout.tilts]
+        if self._moves_weights:
+            slopes[layout.weights] += penalties.weights * values[layout.weights]
+            self._for_bias.step(gradient.bias)
+            if gradient.slopes.size:
+                self._for_slopes.step(gradient.slopes + self._per_row * self._networks.slopes)
+        if self._relevance_rate and layout.n_features:
+            self._stretch_features(slopes)
+        self._for_values.step(slopes)
+        self._networks.bound_widths()
+
+    def _stretch_features(self, slopes: np.ndarray) -> None:
+        """Pool all neurons' evidence on which features matter: one neuron sees too little."""
+        layout, values = self._networks.layout, self._networks.values
+        self._shared = 0.7 * self._shared + slopes[layout.widths].sum(axis=2, keepdims=True)
+        size = np.sqrt(np.square(self._shared).sum(axis=0) / layout.n_features) + 1e-20
+        values[layout.widths] -= self._shared * (self._relevance_rate / size)
