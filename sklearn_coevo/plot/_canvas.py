@@ -47,6 +47,13 @@ def whole_ticks() -> Any:
     return locator("auto", steps=[1, 2, 5, 10], integer=True, min_n_ticks=1)
 
 
+def show_dates(axis: Any) -> None:
+    """Label an axis of days since 1970, which is matplotlib's own epoch, with dates."""
+    dates = require("matplotlib.dates", "plot")
+    axis.set_major_locator(dates.AutoDateLocator())
+    axis.set_major_formatter(dates.ConciseDateFormatter(axis.get_major_locator()))
+
+
 def fitness_scale(low: float, high: float) -> str:
     """Choose a scale on which early generations do not vanish beside late ones."""
     return "log" if 0 < 30 * low < high else "linear"

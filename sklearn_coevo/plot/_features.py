@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
+from .._inputs.columns import Category
+from .._inspection.columns import number_features
+
 
 def by_class(weights: np.ndarray) -> np.ndarray:
     """Give a single output two columns: for "lower" or the first class, and for the opposite."""
@@ -27,12 +30,11 @@ def targets(
 
 def choose_features(model: Any, names: list[str], features: Any) -> tuple[list[int], list[int]]:
     """Return the places of two columns, and of the network's features that stand for them."""
-    encoding = model._preprocessor.encoding
-    readings = encoding.readings[:, [0, 2]].astype(int).tolist()
-    feature_of = {j: feature for j, feature in readings if not encoding.is_categorical[j]}
+    preprocessor = model._preprocessor
+    feature_of = number_features(preprocessor)
     if features is None:
         ranked = np.argsort(-model.feature_importances_, kind="stable").tolist()
-        columns = [j for j in ranked if j in feature_of and encoding.source[feature_of[j]] == j][:2]
+        columns = [j for j in ranked if j in feature_of and preprocessor.original[j] == j][:2]
         if len(columns) < 2:
             raise ValueError("The model needs two numeric columns that vary to plot its neurons.")
     elif isinstance(features, str) or not hasattr(features, "__len__") or len(features) != 2:
@@ -42,7 +44,8 @@ def choose_features(model: Any, names: list[str], features: Any) -> tuple[list[i
 
     for j in columns:
         if j not in feature_of:
-            fault = "categorical" if encoding.is_categorical[j] else "constant in the training rows"
+            is_category = isinstance(preprocessor.columns.kinds[j], Category)
+            fault = "categorical" if is_category else "constant in the training rows"
             raise ValueError(f"Column {names[j]!r} is {fault}: choose numeric features that vary.")
     pair = [feature_of[j] for j in columns]
     if pair[0] == pair[1]:

@@ -9,9 +9,11 @@ from sklearn.base import is_classifier
 
 from .._checks import check_count, check_number
 from .._estimators.access import coevo_model, require, unwrap
-from ._canvas import PLAIN, legend_above, one_axes
+from .._inputs.columns import Date
+from .._inspection.columns import column_names, decode_feature
+from ._canvas import PLAIN, legend_above, one_axes, show_dates
 from ._features import by_class, choose_features, targets
-from ._outlines import fitting_radius, outlines, shadow_axes, to_user_units
+from ._outlines import fitting_radius, outlines, shadow_axes
 
 _MAX_POINTS = 2000
 _MAX_LEGEND = 20
@@ -49,6 +51,8 @@ class NeuronDisplay:
         None for a regressor.
     value_name : str, default="Target"
         The label of a regressor's colour bar.
+    are_dates : pair of bool, default=(False, False)
+        Which of the two features count days since 1970.
 
     Attributes
     ----------
@@ -79,6 +83,7 @@ class NeuronDisplay:
         feature_names: Sequence[str],
         class_names: Sequence[str] | None = None,
         value_name: str = "Target",
+        are_dates: Sequence[bool] = (False, False),
     ) -> None:
         self.points = points
         self.values = values
@@ -90,6 +95,7 @@ class NeuronDisplay:
         self.feature_names = feature_names
         self.class_names = class_names
         self.value_name = value_name
+        self.are_dates = are_dates
 
     @classmethod
     def from_estimator(
@@ -144,7 +150,7 @@ class NeuronDisplay:
         if check_count("output", output, minimum=0) >= n_outputs:
             raise ValueError(f"output must be below {n_outputs} for this model; got {output}.")
         matrix = preprocessor.columns.read(X, model)
-        names = preprocessor.columns.names or [f"x{j}" for j in range(matrix.shape[1])]
+        names = column_names(preprocessor)
         columns, pair = choose_features(model, names, features)
 
         # A random order also keeps the last class of sorted data from hiding the others.
@@ -159,17 +165,23 @@ class NeuronDisplay:
             radius = fitting_radius(axes, influence, view)
         radius = check_number("radius", radius, 0, np.inf, "()")
         ellipses = outlines(centers, radius * axes, view)
+
+        def in_units(points: np.ndarray) -> np.ndarray:
+            both = [decode_feature(preprocessor, f, points[..., i]) for i, f in enumerate(pair)]
+            return np.stack(both, axis=-1)
+
         display = cls(
             points=matrix[rows][:, columns].astype(float),
             values=values,
-            centers=to_user_units(preprocessor.scaling, pair, centers),
-            outlines=to_user_units(preprocessor.scaling, pair, ellipses),
+            centers=in_units(centers),
+            outlines=in_units(ellipses),
             radius=radius,
             influence=influence,
             votes=weights.argmax(axis=1),
             feature_names=[names[j] for j in columns],
             class_names=list(map(str, model.classes_)) if is_classifier(model) else None,
             value_name="Prediction" if y is None else "Target",
+            are_dates=[isinstance(preprocessor.columns.kinds[j], Date) for j in columns],
         )
         return display.plot(ax, n_top=n_top, scatter_kw=scatter_kw, outline_kw=outline_kw)
 
@@ -211,6 +223,9 @@ class NeuronDisplay:
         self._draw_neurons(palette)
         self.outlines_.set(**outline_kw or {})
 
+        for axis, is_date in zip((ax.xaxis, ax.yaxis), self.are_dates, strict=True):
+            if is_date:
+                show_dates(axis)
         ax.set_xlabel(self.feature_names[0], **PLAIN)
         ax.set_ylabel(self.feature_names[1], **PLAIN)
         labels = self.class_names or ["lowers the prediction", "raises the prediction"]

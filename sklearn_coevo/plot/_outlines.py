@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from .._inputs.scaling import Scaling
 from .._rbf.network import RBFNetwork
 
 _N_ANGLES = 72
 _N_GRID_LINES = 32
 _N_STRONG = 24
 _SHARE_OF_VIEW = 0.45
+_WIDEST = 1e4  # stands in for an infinite width: no picture could tell them apart
 
 
 def shadow_axes(network: RBFNetwork, pair: list[int]) -> np.ndarray:
@@ -17,7 +17,7 @@ def shadow_axes(network: RBFNetwork, pair: list[int]) -> np.ndarray:
     That is the shadow, on the features in `pair`, of the region within one width of the centre.
     """
     # The inverse of diag(1 / widths**2) + 2 tilt tilt', by Sherman and Morrison.
-    variances = np.square(network.widths)
+    variances = np.square(np.minimum(network.widths, _WIDEST))
     pulls = variances * network.tilts
     shrinks = 2 / (1 + 2 * (pulls * network.tilts).sum(axis=1))
     pulls = pulls[:, pair]
@@ -44,22 +44,6 @@ def outlines(centers: np.ndarray, axes: np.ndarray, view: np.ndarray) -> np.ndar
     angles = _angles(centers, axes, view)
     circle = np.stack([np.cos(angles), np.sin(angles)], axis=2)
     return centers[:, None] + circle @ axes.transpose(0, 2, 1)
-
-
-def to_user_units(scaling: Scaling, pair: list[int], points: np.ndarray) -> np.ndarray:
-    """Undo the scaling of points that have only the features in `pair`, on their last axis."""
-    bends = [np.flatnonzero(scaling.bent == feature) for feature in pair]
-    kept = np.concatenate(bends)
-    two = Scaling(
-        low=scaling.low[pair],
-        high=scaling.high[pair],
-        origin=scaling.origin[pair],
-        unit=scaling.unit[pair],
-        bent=np.flatnonzero([len(bend) for bend in bends]),
-        gain=scaling.gain[kept],
-        shift=scaling.shift[kept],
-    )
-    return two.inverse_transform(points.reshape(-1, 2)).reshape(points.shape)
 
 
 def _angles(centers: np.ndarray, axes: np.ndarray, view: np.ndarray) -> np.ndarray:

@@ -120,7 +120,7 @@ def test_history_refusals(regressor):
 @pytest.mark.parametrize("radius", [1, 0.5])
 def test_outline_is_where_the_highest_activation_behind_it_falls_to_the_level(regressor, radius):
     model = deepcopy(regressor)
-    assert 1 in model._preprocessor.scaling.bent, "the long tail should bend an axis"
+    assert 1 in model._preprocessor.numbers.bent, "the long tail should bend an axis"
     model.network_ = replace(
         model.network_,
         centers=np.array([[0.3, -0.2, 0.1]]),
@@ -128,6 +128,7 @@ def test_outline_is_where_the_highest_activation_behind_it_falls_to_the_level(re
         tilts=np.array([[1.0, -1.5, 0.8]]),
         weights=np.ones((1, 1)),
         bias=np.zeros(1),
+        slopes=0 * model.network_.slopes,
     )
     display = NeuronDisplay.from_estimator(model, X, features=(BAD_MATH, 0), radius=radius)
     (outline,) = display.outlines_.get_segments()
@@ -207,6 +208,18 @@ def test_neurons_of_a_messy_table_with_two_outputs():
             NeuronDisplay.from_estimator(model, table, **options)
     with pytest.raises(ValueError, match=r"pipeline\[-1\]"):
         NeuronDisplay.from_estimator(make_pipeline(StandardScaler(), model), table)
+
+
+def test_neurons_over_dates_with_ignored_columns_and_many_levels():
+    days = pd.Timestamp("2021-01-01") + pd.to_timedelta(np.arange(120) * 9, "D")
+    shop = np.arange(120) % 30
+    table = pd.DataFrame({"shop": [f"s{k}" for k in shop], "day": days, "c": Z[:, 2]})
+    model = CoevoRBFRegressor(**SMALL, max_features=1).fit(table, shop % 2 + Z[:, 2] ** 2)
+    assert np.isinf(model.network_.widths).any()
+    display = NeuronDisplay.from_estimator(model, table, features=("day", "c"))
+    assert np.isfinite(display.outlines).all()
+    render(display)
+    assert "2022" in texts(display.ax_.get_xticklabels())
 
 
 def results(grid, scores=None, metric="score"):
