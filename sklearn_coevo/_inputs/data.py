@@ -3,7 +3,7 @@
 import hashlib
 import warnings
 from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -22,6 +22,8 @@ from .targets import Classes, Scale, Values, read_values, weigh_classes
 
 Target = TypeVar("Target", Classes, Values)
 
+_SAMPLE_ROWS = 2048  # enough for a few dozen quantiles of each column
+
 
 @dataclass(frozen=True)
 class Arguments:
@@ -38,6 +40,14 @@ class Arguments:
     robust: bool = False
 
 
+class Sample(NamedTuple):
+    """Some of the training rows as they were read, and the ranges of all."""
+
+    rows: np.ndarray
+    weights: np.ndarray
+    ranges: np.ndarray  # (2, n_columns): the least and the greatest value
+
+
 @dataclass(frozen=True)
 class Data(Generic[Target]):
     """The distinct rows in a canonical order, preprocessed."""
@@ -50,6 +60,7 @@ class Data(Generic[Target]):
     splits: list[tuple[np.ndarray, np.ndarray]] | None  # the user's own
     validation: Rows | None
     fingerprint: str
+    sample: Sample
 
     @property
     def preprocessor(self) -> Preprocessor:
@@ -158,7 +169,15 @@ def _prepare(
         splits,
         validation,
         digest.hexdigest(),
+        _sample(matrix, index, weights),
     )
+
+
+def _sample(matrix: np.ndarray, index: np.ndarray, weights: np.ndarray) -> Sample:
+    some = np.random.default_rng(0).permutation(len(index))[:_SAMPLE_ROWS]
+    is_used = np.bincount(index, minlength=len(matrix))[:, None] > 0
+    ends = [end.reduce(matrix, axis=0, where=is_used, initial=np.nan) for end in (np.fmin, np.fmax)]
+    return Sample(matrix[index[some]].astype(np.float64), weights[some], np.array(ends, np.float64))
 
 
 def _observe(
