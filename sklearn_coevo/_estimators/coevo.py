@@ -2,6 +2,7 @@
 
 import time
 from copy import deepcopy
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +19,9 @@ from .._engine.workers import one_blas_thread
 from .._inputs.data import Arguments, Data
 from .._inspection.importance import column_effects
 from .._inspection.neurons import Explanation, strongest
+from .._inspection.prototypes import prototypes
+from .._inspection.shapley import shapley_values
+from .._inspection.summary import Summary, summarise
 from .._learning.losses import Loss
 from .._rbf.network import RBFNetwork
 from ..credit import CreditStrategy
@@ -30,9 +34,11 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
     """Co-evolves neurons and networks on islands, and merges their results."""
 
     network_: RBFNetwork
+    n_features_in_: int
     n_generations_: int
     history_: dict[str, np.ndarray]
     _run: Run
+    _summary: Summary | None  # None in a model that was saved in format 1
     _signature: dict[str, Any]  # what a warm start must find unchanged
 
     def __init__(
@@ -223,6 +229,7 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
             "_preprocessor": preprocessor,
             "_target": data.target,
             "_run": run,
+            "_summary": summarise(data, np.random.default_rng([run.race.seed, 0, 4])),
             "history_": run.history(),
             "n_generations_": run.generation,
             "n_evaluations_": sum(island.history["n_evaluations"][-1] for island in run.islands),
@@ -245,6 +252,47 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         """Both populations of each island, as the last generation left them."""
         self._require_fitted()
         return [island.describe_populations() for island in self._run.islands]
+
+    def predict_contributions(
+        self, X: ArrayLike, background: ArrayLike | None = None
+    ) -> np.ndarray:
+        """Split each row's output among the columns, as Shapley values.
+
+        A row's values add up to its output before any link: the prediction of a
+        regressor (its logarithm for the Poisson and gamma losses), or a classifier's decision
+        function. A column that is left out takes its value from a row of the background.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+            The rows.
+        background : array-like, data frame or sparse matrix, optional
+            The rows to compare with; the time is proportional to their number. By default, up to
+            64 made-up rows that are spread like the training rows.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features + 1) or (n_samples, n_features + 1, n_outputs)
+            A value for each column, and last the base value: the background's mean output.
+        """
+        blocks, preprocessor = self._read(X), self._preprocessor
+        explain = partial(shapley_values, self.network_, preprocessor.source, self.n_features_in_)
+        others = preprocessor.transform(self._background(background))
+        found = np.concatenate([explain(preprocessor.transform(rows), others) for rows in blocks])
+        return found[..., 0] if self._is_flat() else found
+
+    def _background(self, given: ArrayLike | None) -> np.ndarray:
+        if given is None:
+            if self._summary is None:
+                raise ValueError(
+                    "This model was saved by a release that kept no default background. Pass some "
+                    "training rows as background, or fit it again."
+                )
+            return self._summary.background
+        try:
+            return self._preprocessor.columns.read(given, self)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"background cannot be read as X was. {error}") from error
 
     def explain(self, X: ArrayLike, n_top: int = 5) -> Explanation:
         """Name the neurons that contribute most to each row's output.
@@ -270,11 +318,18 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         output = 0 if self._is_flat() else slice(None)
         return Explanation(
             neurons,
-            self.centers_[neurons],
+            self._prototypes(neurons),
             contributions[..., output],
             rest[..., output],
             network.bias.copy()[output],
         )
+
+    def _prototypes(self, neurons: np.ndarray) -> np.ndarray:
+        if self._summary is None:
+            return self.centers_[neurons]
+        named, places = np.unique(neurons, return_inverse=True)
+        found = prototypes(self.network_, named, self._preprocessor, self._summary)
+        return self._preprocessor.columns.restore(found)[places.reshape(neurons.shape)]
 
 
 def _check_run_params(params: dict[str, Any], start: float) -> tuple[float, float | None]:

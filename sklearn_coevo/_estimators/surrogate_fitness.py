@@ -197,6 +197,12 @@ class SurrogateFitness(CallbackSupportMixin, MetaEstimatorMixin, PlainStateMixin
         """Return ``estimator_.decision_function(X)``."""
         return self._fitted().decision_function(X)
 
+    def predict_contributions(
+        self, X: ArrayLike, background: ArrayLike | None = None
+    ) -> np.ndarray:
+        """Return ``estimator_.predict_contributions(X, background)``."""
+        return self._fitted().predict_contributions(X, background)
+
     def explain(self, X: ArrayLike, n_top: int = 5) -> Explanation:
         """Return ``estimator_.explain(X, n_top)``."""
         return self._fitted().explain(X, n_top)

@@ -20,7 +20,8 @@ class Explanation(NamedTuple):
     neurons : ndarray of shape (n_samples, n_top)
         Row numbers in ``centers_`` and ``network_``.
     centers : ndarray of shape (n_samples, n_top, n_features)
-        Their centres, in the user's columns and units.
+        Where they respond most, among the values that can occur, in the user's columns and units.
+        A column that hardly moves a neuron holds NaN, or None if it is not a plain number.
     contributions : ndarray of shape (n_samples, n_top) or (n_samples, n_top, n_outputs)
         Activation times weight.
     rest : ndarray of shape (n_samples,) or (n_samples, n_outputs)
