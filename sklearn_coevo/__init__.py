@@ -5,6 +5,8 @@ from ._estimators.paper import paper_grid, paper_params
 from ._estimators.regressor import CoevoRBFRegressor
 from ._estimators.surrogate_fitness import SurrogateFitness
 
+__version__ = "0.2.0.dev0"
+
 __all__ = [
     "CoevoRBFClassifier",
     "CoevoRBFRegressor",

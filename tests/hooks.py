@@ -1,17 +1,53 @@
 """Ways to watch a running fit and to disturb it. Worker processes import this too."""
 
 import os
+import sys
+import time
 from contextlib import suppress
 from importlib.util import find_spec
 from itertools import count
+from types import SimpleNamespace
 
 import pytest
+import sklearn
+from sklearn.utils.fixes import parse_version
 
 from sklearn_coevo.credit import MarginalCredit
 
 needs_callbacks = pytest.mark.skipif(
     not find_spec("sklearn.callback"), reason="callbacks came with scikit-learn 1.9"
 )
+needs_callback_requests = pytest.mark.skipif(
+    parse_version(sklearn.__version__).release < (1, 10),
+    reason="callbacks request metadata since scikit-learn 1.10",
+)
+
+if find_spec("sklearn.callback"):
+    from sklearn.callback import FitCallback
+else:
+    FitCallback = object
+
+
+def skl2onnx_failure():
+    """Return why skl2onnx cannot be imported, or None. It often lags behind scikit-learn."""
+    try:
+        import skl2onnx  # noqa: F401
+    except ImportError as error:
+        return f"skl2onnx cannot be imported: {error}"
+    return None
+
+
+def time_left(settled, deadline):
+    return deadline - time.time()
+
+
+def set_clock_ahead(seconds):
+    """Shift the clock that our modules read in this process. Dask stalls if its own jumps."""
+    true_time = sys.modules["time"]
+    clock = SimpleNamespace(**vars(true_time) | {"time": lambda: true_time.time() + seconds})
+    for name, module in list(sys.modules.items()):
+        if name.startswith(("sklearn_coevo", __name__)) and "time" in vars(module):
+            module.time = clock
 
 
 class Hooked(MarginalCredit):
@@ -51,7 +87,7 @@ def die_once(folder, spare, after):
             os._exit(1)
 
 
-class Recorder:
+class Recorder(FitCallback):
     """Keeps the model after each generation, and stops or fails after some."""
 
     def __init__(self, stop_after=None, error=None):

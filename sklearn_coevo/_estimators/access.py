@@ -11,14 +11,20 @@ from .surrogate_fitness import SurrogateFitness
 
 
 def require(module: str, extra: str) -> Any:
-    """Import an optional module, or say how to get it."""
+    """Import an optional module, or say what stands in the way."""
     package = module.partition(".")[0]
     try:
         return import_module(module)
     except ImportError as error:
+        if isinstance(error, ModuleNotFoundError) and error.name in (package, module):
+            advice = f"Run `pip install {package}`, or install sklearn-coevo's `{extra}` extra."
+        else:
+            advice = (
+                "It is installed, but does not work with the versions of the other packages "
+                f"here: {error}"
+            )
         raise ImportError(
-            f"sklearn_coevo.{extra} needs {package}, which could not be imported. Run "
-            f"`pip install {package}`, or install sklearn-coevo with its `{extra}` extra."
+            f"sklearn_coevo.{extra} needs {package}, which could not be imported. {advice}"
         ) from error
 
 

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._checks import check_count, check_flag, check_number, check_option
-from .._engine.archipelago import Archipelago, one_blas_thread
+from .._engine.archipelago import Archipelago
 from .._engine.folds import make_folds
 from .._engine.island import Island, Plan, Result
 from .._engine.planning import make_plan
+from .._engine.workers import one_blas_thread
 from .._inputs.data import Arguments, Data
 from .._inspection.importance import total_effects
 from .._rbf.network import RBFNetwork, average
@@ -184,7 +185,8 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
 
         callbacks = None
         if callbacks_of(self):
-            callbacks = Callbacks(self, plan.n_generations, X, y, sample_weight, snapshot)
+            metadata = {"sample_weight": sample_weight, "X_val": X_val, "y_val": y_val}
+            callbacks = Callbacks(self, plan.n_generations, X, y, metadata, snapshot)
         with watching(archipelago, bool(params["verbose"]), callbacks) as watch:
             archipelago.evolve(watch, every_generation=callbacks is not None)
         self.__dict__.update(self._fitted_attributes(archipelago, data, run))

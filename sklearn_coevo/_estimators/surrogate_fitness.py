@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +13,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
 from .._engine.screen import NetworkScreen, collect_checks
+from .callbacks import CallbackSupportMixin, callbacks_of, lending_callbacks, routing_to_callbacks
 from .coevo import CoevoEstimator, Explanation
 from .persistence import PlainStateMixin
 
@@ -25,13 +26,15 @@ def _from_estimator(name: str) -> Any:
     return property(lambda self: getattr(self._fitted(), name), doc=f"``estimator_.{name}``.")
 
 
-class SurrogateFitness(MetaEstimatorMixin, PlainStateMixin, BaseEstimator):
+class SurrogateFitness(CallbackSupportMixin, MetaEstimatorMixin, PlainStateMixin, BaseEstimator):
     """Co-evolve with fewer true fitness evaluations, by estimating the others.
 
     This is the Neural-Evolutionary Model of Aguilar-Ruiz, Mateos and Rodriguez. Their published
     form is ``surrogate="mlp", schedule="linear", selection="random", min_true=0``. Each island
     has its own surrogate. A network whose fitness is estimated is not trained, writes nothing
     back and is never returned.
+
+    Callbacks, whether set here or on the estimator, follow the estimator's fit.
 
     Parameters
     ----------
@@ -85,6 +88,7 @@ class SurrogateFitness(MetaEstimatorMixin, PlainStateMixin, BaseEstimator):
     """
 
     __module__ = "sklearn_coevo"  # saved models name the class by its public place
+    __metadata_request__predict: ClassVar = {"return_std": None}
 
     classes_ = _from_estimator("classes_")
     n_features_in_ = _from_estimator("n_features_in_")
@@ -153,7 +157,8 @@ class SurrogateFitness(MetaEstimatorMixin, PlainStateMixin, BaseEstimator):
         options = self.get_params(deep=False)
         del options["estimator"], options["random_state"]
         estimator._screen = partial(NetworkScreen, options)
-        estimator.fit(X, y, sample_weight, X_val=X_val, y_val=y_val)
+        with lending_callbacks(self, estimator):
+            estimator.fit(X, y, sample_weight, X_val=X_val, y_val=y_val)
         del estimator._screen
         self.estimator_, self.checks_ = estimator, collect_checks(estimator._islands)
         return self
@@ -166,6 +171,11 @@ class SurrogateFitness(MetaEstimatorMixin, PlainStateMixin, BaseEstimator):
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Return ``estimator_.predict_proba(X)``."""
         return self._fitted().predict_proba(X)
+
+    @available_if(_estimator_has("predict_log_proba"))
+    def predict_log_proba(self, X: ArrayLike) -> np.ndarray:
+        """Return ``estimator_.predict_log_proba(X)``."""
+        return self._fitted().predict_log_proba(X)
 
     @available_if(_estimator_has("decision_function"))
     def decision_function(self, X: ArrayLike) -> np.ndarray:
@@ -182,15 +192,17 @@ class SurrogateFitness(MetaEstimatorMixin, PlainStateMixin, BaseEstimator):
 
     def get_metadata_routing(self) -> Any:
         """Return the metadata requests: those set here, and else those set on the estimator."""
-        routing = super().get_metadata_routing()
+        # BaseEstimator's method gives an object's own requests, without those of its callbacks.
+        requests = BaseEstimator.get_metadata_routing(self)
         if isinstance(self.estimator, CoevoEstimator):
-            inner = self.estimator.get_metadata_routing()
+            inner = BaseEstimator.get_metadata_routing(self.estimator)
             for method in ("fit", "predict", "score"):
-                own = getattr(routing, method)
+                own = getattr(requests, method)
                 for name, alias in getattr(inner, method).requests.items():
                     if own.requests.get(name) is None:
                         own.add_request(param=name, alias=alias)
-        return routing
+        callbacks = callbacks_of(self) + callbacks_of(self.estimator)
+        return routing_to_callbacks(self, requests, callbacks)
 
     def __sklearn_tags__(self) -> Tags:
         if isinstance(self.estimator, BaseEstimator):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit, softmax
+from scipy.special import expit, log_expit, log_softmax, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
@@ -118,6 +118,22 @@ class LogitClassifier(ClassifierMixin, TabularEstimator):
         """
         logits = self._outputs(X)
         return expit(logits * (-1, 1)) if logits.shape[1] == 1 else softmax(logits, axis=1)
+
+    def predict_log_proba(self, X: ArrayLike) -> np.ndarray:
+        """Return the logarithm of each class's probability, without underflow.
+
+        Parameters
+        ----------
+        X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The columns follow `classes_`.
+        """
+        logits = self._outputs(X)
+        return log_expit(logits * (-1, 1)) if logits.shape[1] == 1 else log_softmax(logits, axis=1)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return the most probable class.

@@ -67,8 +67,10 @@ class Classes:
 def weigh_classes(
     classes: Classes, numbers: np.ndarray, weights: np.ndarray, class_weight: Any
 ) -> np.ndarray:
-    """Return the sample weights times the class weights, if two classes are left with any."""
+    """Return the sample weights times the class weights. Bagging may leave one class with any."""
     labels = classes.labels.tolist()
+    if len(labels) < 2:
+        raise ValueError("A classifier needs at least two classes, but y has only one class.")
     weights = weights / weights.max()
     totals = np.bincount(numbers, weights, len(labels))
     if class_weight is None:
@@ -83,10 +85,8 @@ def weigh_classes(
     else:
         check_option("class_weight", class_weight, ("balanced",), ", None or a dict")
         factors = 1 / np.where(totals > 0, totals, 1)
-    if np.count_nonzero(totals * factors) < 2:
-        raise ValueError(
-            "A classifier needs at least two classes of positive weight, but y has only one class."
-        )
+    if not (totals * factors).any():
+        raise ValueError("class_weight leaves no row with a positive weight.")
     return weights * factors[numbers]
 
 

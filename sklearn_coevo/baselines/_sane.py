@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._checks import check_count, check_number
-from .._engine.archipelago import one_blas_thread
+from .._engine.workers import one_blas_thread
 from .._estimators.tabular import LogitClassifier, all_or_nothing, draw_seed
 from .._evolution.generation import Outcome, run_generation
 from .._evolution.populations import Populations, fitness_of

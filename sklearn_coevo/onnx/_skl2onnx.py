@@ -79,7 +79,8 @@ def _set_shapes(operator: Any) -> None:
 def _convert(scope: Any, operator: Any, container: Any) -> None:
     model = coevo_model(operator.raw_operator, "cannot be exported")
     graph = Graph(scope.get_unique_variable_name)
-    raw = is_classifier(model) and container.get_options(model, {"raw_scores": False})["raw_scores"]
+    # Meta-estimators put their options on the object that they hold, which may be the wrapper.
+    raw = container.get_options(operator.raw_operator).get("raw_scores", False)
     results = add_predictor(graph, model, inputs_of(operator), _float_type(operator), raw)
     for result, output in zip(results, operator.outputs, strict=True):
         graph.expose(result.name, output.full_name)

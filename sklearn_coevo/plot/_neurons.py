@@ -253,9 +253,8 @@ class NeuronDisplay:
         # A few extreme targets should not take all the colours.
         style["vmin"], style["vmax"] = np.quantile(self.values, [0.02, 0.98])
         self.scatter_ = self.ax_.scatter(*self.points.T, c=self.values, **style)
-        self.colorbar_ = self.figure_.colorbar(
-            self.scatter_, ax=self.ax_, label=self.value_name, extend="both"
-        )
+        self.colorbar_ = self.figure_.colorbar(self.scatter_, ax=self.ax_, extend="both")
+        self.colorbar_.set_label(self.value_name, **PLAIN)
 
     def _draw_neurons(self, palette: np.ndarray) -> None:
         influence = self.influence[self.neurons_]

@@ -9,7 +9,16 @@ from numpy.testing import assert_array_equal
 from sklearn.model_selection import GridSearchCV
 
 from sklearn_coevo._engine.folds import Fold
-from tests.hooks import Hooked, Recorder, die_once, needs_callbacks, sign_in
+from sklearn_coevo._engine.workers import Workers
+from tests.hooks import (
+    Hooked,
+    Recorder,
+    die_once,
+    needs_callbacks,
+    set_clock_ahead,
+    sign_in,
+    time_left,
+)
 from tests.models import assert_same_run, regressor, wave
 
 dask = pytest.importorskip("dask")
@@ -70,6 +79,29 @@ def test_a_table_that_dask_thinks_large_causes_no_warning(client):
     with parallel_config("dask"), dask.config.set(limit):
         model = regressor().fit(X, y)
     assert_same_run(model, regressor().fit(X, y), X[:100])
+
+
+@pytest.mark.parametrize("skew", [3600, -3600])
+def test_the_time_limit_holds_on_workers_whose_clocks_differ(client, skew):
+    client.run(set_clock_ahead, skew)
+    try:
+        with parallel_config("dask"):
+            model = regressor(max_time=600).fit(*wave())
+            left = Workers([None] * 4, None).map(time_left, [()] * 4, 600)
+    finally:
+        client.run(set_clock_ahead, 0)
+    assert model.n_generations_ == 3
+    assert left == pytest.approx([300] * 4, abs=30)
+
+
+def test_only_the_chosen_workers_get_rows_and_work(client):
+    chosen, pid = min(client.run(os.getpid).items())
+    with parallel_config("dask", workers=[chosen]):
+        workers = Workers(["rows"] * 4, None)
+        pids = workers.map(lambda rows, deadline: os.getpid(), [()] * 4, 600)
+    assert pids == [pid] * 4
+    assert workers.n_workers == 1
+    assert [list(held) for held in client.who_has(workers._handles).values()] == [[chosen]] * 4
 
 
 def test_a_search(client, tmp_path):

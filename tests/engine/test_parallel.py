@@ -5,8 +5,10 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from functools import partial
 
+import numpy as np
 import pytest
 from joblib import parallel_config
 from joblib.externals.loky import get_reusable_executor
@@ -14,7 +16,8 @@ from numpy.testing import assert_array_equal
 from sklearn.model_selection import cross_val_score
 
 from sklearn_coevo._engine import archipelago
-from tests.hooks import Hooked, failing, sign_in
+from sklearn_coevo._engine.workers import Workers
+from tests.hooks import Hooked, failing, sign_in, time_left
 from tests.models import assert_same_run, regressor, wave
 
 
@@ -41,6 +44,35 @@ def test_rows_that_workers_get_as_read_only_memory_maps(tmp_path):
     assert workers
     assert str(os.getpid()) not in workers
     assert_same_run(model, regressor(**settings).fit(X, y), X[:100])
+
+
+def test_workers_may_write_to_large_arguments():
+    def add(step, values, deadline):
+        values += step
+        return values
+
+    size = 300_000  # joblib maps arrays of more than a megabyte
+    sums = Workers([1, 2, 3], 2).map(add, [(np.zeros(size),) for _ in range(3)], 60)
+    assert_array_equal(sums, np.repeat([[1], [2], [3]], size, axis=1))
+    assert {type(values) for values in sums} == {np.ndarray}
+
+
+@pytest.mark.parametrize(("n_jobs", "share"), [(1, 1200), (2, 1800), (3, 3600), (8, 3600)])
+def test_calls_that_wait_for_a_worker_share_the_time(n_jobs, share):
+    with parallel_config("threading"):
+        left = Workers([None] * 3, n_jobs).map(time_left, [()] * 3, 3600)
+    assert left == pytest.approx([share] * 3, abs=60)
+
+
+def test_a_call_that_overruns_takes_time_from_the_last(monkeypatch):
+    now = [0]
+    monkeypatch.setattr(time, "time", lambda: now[0])
+
+    def work(seconds, deadline):
+        now[0] += seconds
+        return deadline
+
+    assert Workers([15, 10, 10], 1).map(work, [()] * 3, 30) == [10, 25, 30]
 
 
 def test_n_jobs_inside_a_parallel_search():

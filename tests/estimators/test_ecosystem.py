@@ -8,7 +8,7 @@ from sklearn import config_context
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.datasets import load_wine
-from sklearn.ensemble import StackingClassifier, StackingRegressor
+from sklearn.ensemble import BaggingClassifier, StackingClassifier, StackingRegressor
 from sklearn.feature_selection import SelectFromModel
 from sklearn.inspection import partial_dependence, permutation_importance
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -17,7 +17,7 @@ from sklearn.model_selection import GridSearchCV, KFold, cross_val_score, cross_
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
-from sklearn_coevo import CoevoRBFClassifier
+from sklearn_coevo import CoevoRBFClassifier, SurrogateFitness
 from tests.models import bands, classifier, raw_output, regressor, wave
 
 
@@ -70,6 +70,50 @@ def test_a_pipeline_transforms_validation_rows_and_passes_return_std():
         found = pipeline.predict(X, return_std=True)
     direct = regressor().fit(np.sin(X), y, X_val=np.sin(X_val), y_val=y_val)
     assert_array_equal(found, direct.predict(np.sin(X), return_std=True))
+
+
+@pytest.mark.parametrize("asker", ["outer", "inner"])
+def test_return_std_is_routed_through_surrogate_fitness(asker):
+    X, y = wave(100)
+    with config_context(enable_metadata_routing=True):
+        model = SurrogateFitness(regressor())
+        (model if asker == "outer" else model.estimator).set_predict_request(return_std=True)
+        found = make_pipeline(model).fit(X, y).predict(X, return_std=True)
+    assert_array_equal(found, model.estimator_.predict(X, return_std=True))
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_log_probabilities_do_not_underflow(n_classes):
+    X, y = bands(n_classes=n_classes)
+    model = SurrogateFitness(classifier()).fit(X, y)
+    assert_allclose(np.exp(model.predict_log_proba(X)), model.predict_proba(X))
+    model.network_.bias[-1] += 2000
+    assert (model.predict_proba(X)[:, 0] == 0).all()
+    assert_allclose(model.predict_log_proba(X)[:, 0], -2000, rtol=0.1)
+    assert not hasattr(SurrogateFitness(regressor()), "predict_log_proba")
+
+
+@pytest.mark.parametrize("readout", ["softmax", "solved", "drawn"])
+@pytest.mark.parametrize(("n_classes", "kept"), [(2, 0), (2, 1), (3, 1)])
+def test_weight_on_one_class_predicts_that_class(readout, n_classes, kept):
+    X, y = bands(60, n_classes=n_classes)
+    model = classifier(readout=readout).fit(X, y, sample_weight=y == kept)
+    queries = np.vstack([X, 100 * X])
+    assert (model.predict(queries) == kept).all()
+    assert model.predict_proba(queries)[:, kept].min() > 0.9
+
+
+def test_class_weights_that_leave_no_row_are_refused():
+    X, y = bands(60)
+    with pytest.raises(ValueError, match="class_weight leaves no row"):
+        classifier(class_weight={1: 0}).fit(X, y, sample_weight=y)
+
+
+def test_bagging_when_a_sample_misses_the_rare_class():
+    X, y = wave(60)[0], np.arange(60) == 0
+    bag = BaggingClassifier(classifier(), n_estimators=6, random_state=0).fit(X, y)
+    assert any(0 not in rows for rows in bag.estimators_samples_)
+    assert not bag.predict(X[1:]).any()
 
 
 def test_permutation_importance_and_feature_selection(kind):

@@ -133,9 +133,8 @@ def test_without_a_usable_feature_the_model_gives_the_mean():
 
 def test_one_class_is_refused():
     X, y = bands(40)
-    for target, weights in [(np.zeros(40), None), (y, y)]:
-        with pytest.raises(ValueError, match="two classes"):
-            classifier().fit(X, target, weights)
+    with pytest.raises(ValueError, match="two classes"):
+        classifier().fit(X, 0 * y)
 
 
 @pytest.mark.parametrize("readout", ["auto", "solved", "drawn"])

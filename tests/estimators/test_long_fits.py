@@ -4,15 +4,16 @@ import pickle
 import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
-from threading import Event
+from threading import Event, local
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal, assert_equal
 from sklearn.exceptions import NotFittedError
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
 from sklearn_coevo import CoevoRBFRegressor, paper_params
+from sklearn_coevo._engine import workers
 from sklearn_coevo._rbf.kernels import Kernel
 from tests.hooks import Hooked, failing
 from tests.models import assert_same_run, raw_output, regressor, wave
@@ -161,28 +162,66 @@ def two_blas_threads():
         pass
 
 
-@pytest.mark.usefixtures("two_blas_threads")
-def test_overlapping_fits_keep_one_blas_thread_and_give_the_others_back():
-    first_in, second_in, first_out, seen = Event(), Event(), Event(), set()
+def overlap_two_fits(count):
+    """Let the fit that starts first end first. Return the counts seen before, during and after."""
+    first_in, second_in, first_out, during = Event(), Event(), Event(), set()
 
     def fit(entered, go_on):
         def hook():
             entered.set()
             assert go_on.wait(60)
-            seen.update(blas_threads())
+            during.update(count())
 
         regressor(credit_strategy=Hooked(hook), n_generations=1).fit(*wave(40))
 
-    with ThreadPoolExecutor(2) as pool:
-        before = blas_threads()
-        first = pool.submit(fit, first_in, second_in)
+    with ThreadPoolExecutor(1) as one, ThreadPoolExecutor(1) as two:
+        before = [count(), one.submit(count).result(), two.submit(count).result()]
+        first = one.submit(fit, first_in, second_in)
         assert first_in.wait(60)
-        second = pool.submit(fit, second_in, first_out)
+        second = two.submit(fit, second_in, first_out)
         first.result()
         first_out.set()
         second.result()
-        assert seen <= {1}
+        return before, during, [count(), one.submit(count).result(), two.submit(count).result()]
+
+
+@pytest.mark.usefixtures("two_blas_threads")
+def test_overlapping_fits_keep_one_blas_thread_and_give_the_others_back():
+    before, during, after = overlap_two_fits(blas_threads)
+    assert during <= {1}
+    assert after == before
+
+
+class CountForEachThread(local):
+    """Stands in for a library such as MKL, before threadpoolctl."""
+
+    user_api, prefix, filepath, num_threads = "blas", "libmock", "libmock.so", 4
+
+    def info(self, debugging_info=False):
+        names = ("user_api", "prefix", "filepath", "num_threads")
+        return {name: getattr(self, name) for name in names}
+
+    def set_num_threads(self, num_threads):
+        self.num_threads = num_threads
+
+
+def test_overlapping_fits_restore_counts_that_each_thread_has_for_itself(monkeypatch):
+    library, controller = CountForEachThread(), ThreadpoolController()
+    controller.lib_controllers = [library]
+    monkeypatch.setattr(workers, "_controller", lambda: controller)
+    _, during, after = overlap_two_fits(lambda: {library.num_threads})
+    assert during == {1}
+    assert after == [{4}] * 3
+
+
+@pytest.mark.usefixtures("two_blas_threads")
+def test_a_fit_inside_the_users_own_limit():
+    during = set()
+    with threadpool_limits(3, "blas"):
+        before = blas_threads()
+        regressor(credit_strategy=Hooked(lambda: during.update(blas_threads()))).fit(*wave(40))
         assert blas_threads() == before
+    assert during <= {1}
 
 
 def peak_bytes(run):

@@ -1,13 +1,22 @@
 """The progress bar, and scikit-learn's callbacks."""
 
+from inspect import signature
+
 import numpy as np
 import pytest
 from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context
 from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
 
-from tests.hooks import Recorder, needs_callbacks
+from sklearn_coevo import SurrogateFitness
+from tests.hooks import Recorder, needs_callback_requests, needs_callbacks
 from tests.models import raw_output, regressor, wave
+
+bare_and_wrapped = pytest.mark.parametrize(
+    "wrap", [lambda model: model, SurrogateFitness], ids=["bare", "surrogate"]
+)
 
 
 def test_the_default_is_silent(kind, capfd):
@@ -65,26 +74,73 @@ def test_callbacks_are_torn_down_when_a_fit_fails(error):
     assert vars(model) == before
 
 
+def by_generation(log):
+    return [row["r2"] for row in log if row["task_name"] == "generation"]
+
+
 @needs_callbacks
-def test_scoring_monitor():
+@bare_and_wrapped
+def test_scoring_monitor_gets_the_weights(wrap):
     from sklearn.callback import ScoringMonitor
 
-    (X, y), weights = wave(), np.linspace(0.1, 2, 200)
-    monitor = ScoringMonitor(scoring="r2")
-    regressor().set_callbacks(monitor).fit(X, y, weights)
-    scores = [row["r2"] for row in monitor.get_logs().data if row["task_name"] == "generation"]
-    models = [regressor(n_generations=n).fit(X, y, weights) for n in (1, 2, 3)]
+    (X, y), weights, (X_val, y_val) = wave(), np.linspace(0.1, 2, 200), wave(50, seed=1)
+    given = {"sample_weight": weights, "X_val": X_val, "y_val": y_val}
+    is_old = "scoring" in signature(ScoringMonitor).parameters  # scikit-learn 1.9
+    monitor = ScoringMonitor(**{"scoring" if is_old else "scoring_train": "r2"})
+    wrap(regressor()).set_callbacks(monitor).fit(X, y, **given)
+    scores = by_generation(getattr(monitor.get_logs(), "data" if is_old else "train_scores"))
+    models = [wrap(regressor(n_generations=n)).fit(X, y, **given) for n in (1, 2, 3)]
     assert_allclose(scores, [model.score(X, y, weights) for model in models])
 
 
+@needs_callback_requests
+@bare_and_wrapped
+@pytest.mark.parametrize("in_pipeline", [False, True])
+def test_scoring_monitor_gets_the_validation_rows(wrap, in_pipeline):
+    from sklearn.callback import ScoringMonitor
+
+    (X, y), (X_val, y_val) = wave(), wave(50, seed=1)
+    with config_context(enable_metadata_routing=True):
+        monitor = ScoringMonitor(scoring_val="r2")
+        model = wrap(regressor()).set_callbacks(monitor)
+        if in_pipeline:
+            model = make_pipeline(model.set_fit_request(X_val=True, y_val=True))
+        model.fit(X, y, X_val=X_val, y_val=y_val)
+    models = [wrap(regressor(n_generations=n)) for n in (1, 2, 3)]
+    scores = [model.fit(X, y, X_val=X_val, y_val=y_val).score(X_val, y_val) for model in models]
+    assert_allclose(by_generation(monitor.get_logs().val_scores), scores)
+
+
 @needs_callbacks
-def test_scikit_learns_progress_bar_alone_and_from_a_search(capsys):
+def test_callbacks_that_request_nothing_work_with_routing():
+    (X, y), (X_val, y_val), recorder = wave(), wave(50, seed=1), Recorder()
+    with config_context(enable_metadata_routing=True):
+        model = regressor().set_fit_request(sample_weight=False).set_callbacks(recorder)
+        model.fit(X, y, np.ones(200), X_val=X_val, y_val=y_val)
+    assert recorder.events.count("end generation") == 3
+
+
+@needs_callbacks
+def test_surrogate_fitness_lends_its_callbacks_for_one_fit():
+    inner, outer = Recorder(), Recorder(stop_after=2)
+    estimator = regressor(n_generations=4, warm_start=True).set_callbacks(inner)
+    model = SurrogateFitness(estimator).set_callbacks(outer).fit(*wave())
+    generations = ["begin generation", "end generation"] * 2
+    expected = ["setup", "begin fit", *generations, "end fit", "teardown"]
+    assert inner.events == outer.events == expected
+    assert model.set_callbacks().fit(*wave()).n_generations_ == 4
+    assert (inner.events, outer.events) == (2 * expected, expected)
+
+
+@needs_callbacks
+@bare_and_wrapped
+def test_scikit_learns_progress_bar_alone_and_from_a_search(capsys, wrap):
     from sklearn.callback import ProgressBar
 
-    regressor().set_callbacks(ProgressBar()).fit(*wave())
+    wrap(regressor()).set_callbacks(ProgressBar()).fit(*wave())
     shown = capsys.readouterr().out
     assert "CoevoRBFRegressor" in shown
     assert "100%" in shown
-    search = GridSearchCV(regressor(), {"n_neurons": [4]}, cv=2, error_score="raise")
+    search = GridSearchCV(wrap(regressor()), {"random_state": [0]}, cv=2, error_score="raise")
     search.set_callbacks(ProgressBar(max_propagation_depth=None)).fit(*wave())
     assert "CoevoRBFRegressor" in capsys.readouterr().out

@@ -10,22 +10,22 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from skl2onnx import convert_sklearn
-from skl2onnx.common.data_types import (
-    DoubleTensorType,
-    FloatTensorType,
-    Int64TensorType,
-    StringTensorType,
-)
 from sklearn.base import is_classifier
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
-from sklearn.ensemble import BaggingRegressor, VotingRegressor
+from sklearn.ensemble import (
+    BaggingClassifier,
+    BaggingRegressor,
+    StackingClassifier,
+    VotingClassifier,
+    VotingRegressor,
+)
 from sklearn.exceptions import NotFittedError
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import (
     OneHotEncoder,
@@ -37,6 +37,21 @@ from sklearn.preprocessing import (
 from sklearn_coevo import CoevoRBFClassifier, CoevoRBFRegressor, SurrogateFitness, paper_params
 from sklearn_coevo.baselines import RBFEnsembleRegressor, SANEClassifier
 from sklearn_coevo.onnx import onnx_inputs, to_onnx
+from tests.hooks import skl2onnx_failure
+
+FAILURE = skl2onnx_failure()
+needs_skl2onnx = pytest.mark.skipif(bool(FAILURE), reason=str(FAILURE))
+bare_and_wrapped = pytest.mark.parametrize(
+    "wrap", [lambda model: model, SurrogateFitness], ids=["bare", "surrogate"]
+)
+if not FAILURE:
+    from skl2onnx import convert_sklearn
+    from skl2onnx.common.data_types import (
+        DoubleTensorType,
+        FloatTensorType,
+        Int64TensorType,
+        StringTensorType,
+    )
 
 SMALL = {"n_neurons": 6, "n_generations": 2, "n_epochs": 3, "n_islands": 2, "random_state": 0}
 RNG = np.random.default_rng(0)
@@ -204,6 +219,7 @@ def test_sample_rows_choose_the_type_and_reveal_differences(fitted, table):
         to_onnx(model, frame.assign(label=frame["label"] + "\t"))
 
 
+@needs_skl2onnx
 def test_pipelines_searches_and_surrogates():
     rows = 1e6 + X
     rows[::9, 0] = np.nan
@@ -213,6 +229,7 @@ def test_pipelines_searches_and_surrogates():
     assert_agrees(search, rows)
 
 
+@needs_skl2onnx
 def test_pipeline_on_a_data_frame(table):
     frame = table[0][["price ($)", "label", "flag"]].assign(rooms=THIRDS, unused=1.5)
     columns = make_column_transformer(
@@ -229,9 +246,11 @@ def test_pipeline_on_a_data_frame(table):
         to_onnx(pipeline)
 
 
-@pytest.mark.parametrize("wrap", [lambda model: model, SurrogateFitness], ids=["bare", "surrogate"])
-@pytest.mark.parametrize(("kind", "dtype"), [(FloatTensorType, "f4"), (DoubleTensorType, "f8")])
-def test_skl2onnx_converts_pipelines(wrap, kind, dtype):
+@needs_skl2onnx
+@bare_and_wrapped
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_skl2onnx_converts_pipelines(wrap, dtype):
+    kind = FloatTensorType if dtype == "f4" else DoubleTensorType
     types, feed = [("X", kind([None, 3]))], {"X": X.astype(dtype)}
     pipeline = make_pipeline(StandardScaler(), wrap(regressor())).fit(X, Y)
     (values,) = run(convert_sklearn(pipeline, initial_types=types), feed)
@@ -248,20 +267,48 @@ def test_skl2onnx_converts_pipelines(wrap, kind, dtype):
         assert_allclose(pd.DataFrame(by_class)[["a", "b", "c"]], probabilities, atol=1e-6)
 
 
+@needs_skl2onnx
 def test_skl2onnx_converts_ensembles():
     model = VotingRegressor([("a", regressor()), ("b", regressor(n_neurons=3)), ("c", Ridge())])
     proto = convert_sklearn(model.fit(X, Y), initial_types=[("X", FloatTensorType([None, 3]))])
     assert_allclose(run(proto, {"X": X.astype("f4")})[0].ravel(), model.predict(X), atol=1e-5)
 
 
+META_CLASSIFIERS = {
+    "calibrated": lambda model: CalibratedClassifierCV(model, cv=2),
+    "stacked": lambda model: StackingClassifier([("a", model)], LogisticRegression(), cv=2),
+    "bagged": lambda model: BaggingClassifier(model, n_estimators=2, random_state=0),
+    "voting": lambda model: VotingClassifier(
+        [("a", model)], voting="soft", flatten_transform=False
+    ),
+    "one against the rest": OneVsRestClassifier,
+    "search": lambda model: GridSearchCV(model, {"random_state": [0]}, cv=2),
+}
+
+
+@needs_skl2onnx
+@bare_and_wrapped
 @pytest.mark.parametrize("y", [THIRDS, THIRDS // 2], ids=["three", "two"])
-def test_skl2onnx_calibrates_the_raw_scores(y):
-    model = CalibratedClassifierCV(classifier(), cv=2).fit(X, y)
+@pytest.mark.parametrize("meta", META_CLASSIFIERS)
+def test_skl2onnx_gets_the_scores_that_a_meta_estimator_asks_for(wrap, y, meta):
+    model = META_CLASSIFIERS[meta](wrap(classifier(n_islands=1))).fit(X, y)
     types = [("X", FloatTensorType([None, 3]))]
-    proto = convert_sklearn(model, initial_types=types, options={"zipmap": False})
+    proto = convert_sklearn(model, initial_types=types, options={id(model): {"zipmap": False}})
     assert_allclose(run(proto, {"X": X.astype("f4")})[1], model.predict_proba(X), atol=1e-5)
 
 
+@needs_skl2onnx
+@bare_and_wrapped
+@pytest.mark.parametrize("key", [id, type])
+def test_skl2onnx_gives_raw_scores_on_request(wrap, key):
+    model = wrap(classifier()).fit(X, THIRDS)
+    options = {key(model): {"zipmap": False, "raw_scores": True}}
+    types = [("X", DoubleTensorType([None, 3]))]
+    proto = convert_sklearn(model, initial_types=types, options=options)
+    assert_allclose(run(proto, {"X": X})[1], model.decision_function(X), atol=1e-5)
+
+
+@needs_skl2onnx
 def test_skl2onnx_with_text_and_integers(table):
     frame = table[0][["label", "town"]].rename(columns={"label": "level"}).assign(n=THIRDS)
     model = classifier().fit(frame, X[:, 0] > 0)
@@ -286,6 +333,7 @@ def test_other_estimators_are_refused_by_name(model):
         to_onnx(make_pipeline(StandardScaler(), model))
 
 
+@needs_skl2onnx
 @pytest.mark.parametrize(
     ("step", "message"),
     [
@@ -299,6 +347,7 @@ def test_steps_are_refused_by_name(step, message):
         to_onnx(Pipeline([*steps, ("model", regressor())]).fit(X, Y))
 
 
+@needs_skl2onnx
 def test_a_step_without_doubles_points_to_float32():
     pipeline = make_pipeline(PolynomialFeatures(), regressor()).fit(X, Y)
     try:
@@ -310,16 +359,26 @@ def test_a_step_without_doubles_points_to_float32():
     assert_agrees(pipeline, X, proto, tolerance=1e-5)
 
 
+@needs_skl2onnx
+def test_an_imputer_that_drops_a_column_is_refused():
+    with pytest.warns(UserWarning, match="without any observed"):
+        pipeline = make_pipeline(SimpleImputer(), regressor()).fit(X * [1, 1, np.nan], Y)
+    with pytest.raises(ValueError, match="keep_empty_features"):
+        to_onnx(pipeline)
+
+
+def test_searches_and_surrogates_need_no_skl2onnx(monkeypatch):
+    monkeypatch.setitem(sys.modules, "skl2onnx", None)
+    search = GridSearchCV(SurrogateFitness(classifier()), {"q1": [1]}, cv=2)
+    assert_agrees(search.fit(X, THIRDS), X)
+
+
 def test_other_refusals(fitted):
     for model in (regressor(), SurrogateFitness(regressor()), GridSearchCV(regressor(), {})):
         with pytest.raises(NotFittedError):
             to_onnx(model)
     with pytest.raises(ValueError, match="dtype must be"):
         to_onnx(fitted, dtype=np.int64)
-    with pytest.warns(UserWarning, match="without any observed"):
-        pipeline = make_pipeline(SimpleImputer(), regressor()).fit(X * [1, 1, np.nan], Y)
-    with pytest.raises(ValueError, match="keep_empty_features"):
-        to_onnx(pipeline)
     codes = pd.DataFrame({"code": pd.Categorical(2**60 + THIRDS)})
     with pytest.raises(ValueError, match="'code' of X cannot be exported"):
         to_onnx(regressor().fit(codes, Y))
@@ -337,6 +396,17 @@ def test_missing_packages_are_named(fitted, monkeypatch):
     assert_agrees(fitted, X)
     with pytest.raises(ImportError, match="pip install skl2onnx"):
         to_onnx(pipeline)
+
+
+@pytest.mark.parametrize("code", ["from sklearn import Withdrawn", "import sklearn.Withdrawn"])
+def test_a_package_that_is_installed_but_broken_is_not_called_missing(
+    fitted, monkeypatch, tmp_path, code
+):
+    (tmp_path / "skl2onnx.py").write_text(code)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "skl2onnx", raising=False)
+    with pytest.raises(ImportError, match=r"needs skl2onnx.* is installed, but .*Withdrawn"):
+        to_onnx(make_pipeline(StandardScaler().fit(X), fitted))
 
 
 def test_the_modules_import_without_their_extras():

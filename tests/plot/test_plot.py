@@ -60,6 +60,13 @@ def texts(artists):
     return [artist.get_text() for artist in artists]
 
 
+def test_a_colour_bars_label_stays_text(regressor):
+    display = NeuronDisplay.from_estimator(regressor, X, Y)
+    display.value_name = BAD_MATH
+    display.plot().figure_.savefig(io.BytesIO(), format="png", dpi=30)
+    assert display.colorbar_.ax.get_ylabel() == BAD_MATH
+
+
 def test_history_has_a_line_for_each_island(regressor):
     display, history = HistoryDisplay.from_estimator(regressor), regressor.history_
     panels = {name: lines[0].axes for name, lines in display.lines_.items()}
