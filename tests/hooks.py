@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from importlib.util import find_spec
 from itertools import count
+from types import SimpleNamespace
 
 import pytest
 import sklearn
