@@ -1,6 +1,7 @@
 """Ways to watch a running fit and to disturb it. Worker processes import this too."""
 
 import os
+import sys
 import time
 from contextlib import suppress
 from importlib.util import find_spec
@@ -41,10 +42,12 @@ def time_left(settled, deadline):
 
 
 def set_clock_ahead(seconds):
-    """Shift this process's `time.time`. Dask reads the clock through a name of its own."""
-    clock = getattr(time.time, "true_clock", time.time)
-    time.time = lambda: clock() + seconds
-    time.time.true_clock = clock
+    """Shift the clock that our modules read in this process. Dask stalls if its own jumps."""
+    true_time = sys.modules["time"]
+    clock = SimpleNamespace(**vars(true_time) | {"time": lambda: true_time.time() + seconds})
+    for name, module in list(sys.modules.items()):
+        if name.startswith(("sklearn_coevo", __name__)) and "time" in vars(module):
+            module.time = clock
 
 
 class Hooked(MarginalCredit):

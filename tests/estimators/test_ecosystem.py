@@ -111,7 +111,7 @@ def test_class_weights_that_leave_no_row_are_refused():
 
 def test_bagging_when_a_sample_misses_the_rare_class():
     X, y = wave(60)[0], np.arange(60) == 0
-    bag = BaggingClassifier(classifier(), n_estimators=6, random_state=0).fit(X, y)
+    bag = BaggingClassifier(classifier(), n_estimators=6, max_samples=0.5, random_state=0).fit(X, y)
     assert any(0 not in rows for rows in bag.estimators_samples_)
     assert not bag.predict(X[1:]).any()
 
