@@ -4,6 +4,7 @@ from ._estimators.classifier import CoevoRBFClassifier
 from ._estimators.paper import paper_grid, paper_params
 from ._estimators.regressor import CoevoRBFRegressor
 from ._estimators.surrogate_fitness import SurrogateFitness
+from ._estimators.text import export_text
 from ._inspection.neurons import Explanation
 from ._rbf.network import RBFNetwork
 
@@ -17,6 +18,7 @@ __all__ = [
     "Explanation",
     "RBFNetwork",
     "SurrogateFitness",
+    "export_text",
     "paper_grid",
     "paper_params",
 ]

@@ -2,7 +2,6 @@
 
 import time
 from copy import deepcopy
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -34,7 +33,6 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
     """Co-evolves neurons and networks on islands, and merges their results."""
 
     network_: RBFNetwork
-    n_features_in_: int
     n_generations_: int
     history_: dict[str, np.ndarray]
     _run: Run
@@ -275,11 +273,14 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         ndarray of shape (n_samples, n_features + 1) or (n_samples, n_features + 1, n_outputs)
             A value for each column, and last the base value: the background's mean output.
         """
-        blocks, preprocessor = self._read(X), self._preprocessor
-        explain = partial(shapley_values, self.network_, preprocessor.source, self.n_features_in_)
-        others = preprocessor.transform(self._background(background))
-        found = np.concatenate([explain(preprocessor.transform(rows), others) for rows in blocks])
+        blocks, others = self._read(X), self._background(background)
+        found = np.concatenate([self._contributions(block, others) for block in blocks])
         return found[..., 0] if self._is_flat() else found
+
+    def _contributions(self, block: np.ndarray, background: np.ndarray) -> np.ndarray:
+        preprocessor = self._preprocessor
+        both = map(preprocessor.transform, (block, background))
+        return shapley_values(self.network_, preprocessor.source, block.shape[1], *both)
 
     def _background(self, given: ArrayLike | None) -> np.ndarray:
         if given is None:

@@ -6,8 +6,21 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
+from .._estimators.access import coevo_model, unwrap
 from .._inputs.columns import Category
 from .._inspection.columns import number_features
+
+
+def own_model(estimator: Any, refusal: str) -> Any:
+    """Return the fitted model, if it reads the user's own columns; `refusal` says what fails."""
+    steps, last = unwrap(estimator)
+    model = coevo_model(last, refusal)
+    if steps:
+        raise ValueError(
+            "The model works on the columns that leave the pipeline's earlier steps. Pass "
+            "pipeline[-1] and pipeline[:-1].transform(X)."
+        )
+    return model
 
 
 def by_class(weights: np.ndarray) -> np.ndarray:
@@ -28,12 +41,16 @@ def targets(
     return numbers[rows, output].astype(int if is_classifier(model) else float)
 
 
-def choose_features(model: Any, names: list[str], features: Any) -> tuple[list[int], list[int]]:
+def choose_features(
+    model: Any, names: list[str], features: Any, rows: np.ndarray
+) -> tuple[list[int], list[int]]:
     """Return the places of two columns, and of the network's features that stand for them."""
     preprocessor = model._preprocessor
     feature_of = number_features(preprocessor)
     if features is None:
-        ranked = np.argsort(-model.feature_importances_, kind="stable").tolist()
+        # A column that is nearly always the same would put the rows on one line.
+        spread = [1 - _commonest_share(values[~np.isnan(values)]) for values in rows.T]
+        ranked = np.argsort(-model.feature_importances_ * spread, kind="stable").tolist()
         columns = [j for j in ranked if j in feature_of and preprocessor.original[j] == j][:2]
         if len(columns) < 2:
             raise ValueError("The model needs two numeric columns that vary to plot its neurons.")
@@ -52,6 +69,10 @@ def choose_features(model: Any, names: list[str], features: Any) -> tuple[list[i
         first, second = (names[j] for j in columns)
         raise ValueError(f"Columns {first!r} and {second!r} are equal: choose two that differ.")
     return columns, pair
+
+
+def _commonest_share(values: np.ndarray) -> float:
+    return np.unique(values, return_counts=True)[1].max(initial=1) / (len(values) + 1)
 
 
 def _place(feature: Any, names: list[str]) -> int:

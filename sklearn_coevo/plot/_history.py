@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._estimators.access import coevo_model, unwrap
-from ._canvas import fitness_scale, legend_above, new_axes, one_axes, whole_ticks
+from ._canvas import fitness_scale, legend_above, sample_line, two_axes, whole_ticks
 
 # For each panel, the entries of the history and their labels, in the paper's order of styles.
 _PANELS = {
@@ -23,12 +23,15 @@ _PANELS = {
 }
 _STYLES = [("C0", "-"), ("C1", "--"), ("0.35", ":")]
 _COUNT = "neurons_in_use"
+# With several islands, more lines than these could not be told apart.
+_MAIN = ("max_neuron_fitness", _COUNT, "best_fitness_ever", "best_fitness")
 
 
 class HistoryDisplay:
     """The fitness in both populations, and the number of neurons in use, by generation.
 
-    Create it with `from_estimator`. Each island has its own lines.
+    Create it with `from_estimator`. Several islands each get a colour, and the lines of their
+    means are then hidden.
 
     Parameters
     ----------
@@ -98,29 +101,37 @@ class HistoryDisplay:
             This display, with its artists.
         """
         islands = self._islands(island)
-        self.axes_ = _two_axes(ax)
+        alone = len(islands) == 1
+        self.axes_ = two_axes(ax)
         self.count_ax_ = self.axes_[0].twinx()
         self.figure_ = self.axes_[0].figure
         self.lines_: dict[str, list[Any]] = {}
         for panel, (title, labels) in zip(self.axes_, _PANELS.items(), strict=True):
-            for name, style in zip(labels, _STYLES, strict=True):
-                target = self.count_ax_ if name == _COUNT else panel
-                self.lines_[name] = [
-                    self._draw(target, name, rows, style, alone=len(islands) == 1)
-                    for rows in islands
-                ]
-                for line in self.lines_[name]:
+            keys = {}
+            for (name, label), (color, style) in zip(labels.items(), _STYLES, strict=True):
+                target, is_shown = (
+                    self.count_ax_ if name == _COUNT else panel,
+                    alone or name in _MAIN,
+                )
+                self.lines_[name] = [self._draw(target, name, rows) for rows in islands.values()]
+                for number, line in zip(islands, self.lines_[name], strict=True):
+                    line.set(color=color if alone else f"C{number}", ls=style, visible=is_shown)
+                    line.set(linewidth=1.6 if alone or style == "-" else 1.0)
                     line.set(**line_kw or {})
+                if is_shown:
+                    keys[label] = line if alone else sample_line(color="0.35", ls=style)
+            if not alone:
+                keys |= {f"island {number}": sample_line(color=f"C{number}") for number in islands}
+            panel.relim(visible_only=True)
             scale = fitness_scale(*panel.dataLim.intervaly)
             panel.set(xlabel="Generation", ylabel=title, yscale=scale)
             panel.xaxis.set_major_locator(whole_ticks())
-            handles = [self.lines_[name][0] for name in labels]
-            legend_above(panel, handles, list(labels.values()), n_columns=3)
+            legend_above(panel, list(keys.values()), list(keys), n_columns=3)
         self.count_ax_.set(ylabel="Neurons in use", ylim=(0, 1.05 * self.count_ax_.dataLim.y1))
         self.count_ax_.yaxis.set_major_locator(whole_ticks())
         return self
 
-    def _islands(self, chosen: int | None) -> list[np.ndarray]:
+    def _islands(self, chosen: int | None) -> dict[int, np.ndarray]:
         """Return a mask of the history's rows for each island to draw."""
         needed = ["generation", *(name for labels in _PANELS.values() for name in labels)]
         absent = [name for name in needed if name not in self.history]
@@ -130,32 +141,11 @@ class HistoryDisplay:
         known = np.unique(numbers).tolist()
         if chosen is not None and chosen not in known:
             raise ValueError(f"island must be None or one of {known}; got {chosen!r}.")
-        return [numbers == number for number in (known if chosen is None else [chosen])]
+        return {number: numbers == number for number in (known if chosen is None else [chosen])}
 
-    def _draw(
-        self, ax: Any, name: str, rows: np.ndarray, style: tuple[str, str], alone: bool
-    ) -> Any:
+    def _draw(self, ax: Any, name: str, rows: np.ndarray) -> Any:
         return ax.plot(
             np.asarray(self.history["generation"])[rows],
             np.asarray(self.history[name])[rows],
-            color=style[0],
-            linestyle=style[1],
-            linewidth=1.6 if alone else 1.1,
             marker="o" if rows.sum() == 1 else "",
         )[0]
-
-
-def _two_axes(ax: Any) -> np.ndarray:
-    if ax is None:
-        return new_axes(2, (10.5, 3.9))
-    given = np.ravel(ax)
-    if len(given) == 2:
-        return np.array([one_axes(panel) for panel in given])
-    if len(given) != 1 or one_axes(given[0]).get_subplotspec() is None:
-        raise ValueError("ax must be two Axes, or one subplot that can be split in two.")
-    whole = given[0]
-    whole.set_axis_off()
-    # A layout engine makes room for the labels between the panels by itself.
-    space = 0.45 if whole.figure.get_layout_engine() is None else None
-    halves = whole.get_subplotspec().subgridspec(1, 2, wspace=space)
-    return np.array([whole.figure.add_subplot(halves[i]) for i in range(2)])

@@ -6,7 +6,7 @@ from .._rbf.network import RBFNetwork
 
 _N_ANGLES = 72
 _N_GRID_LINES = 32
-_N_STRONG = 24
+_N_STRONG = 12
 _SHARE_OF_VIEW = 0.45
 _WIDEST = 1e4  # stands in for an infinite width: no picture could tell them apart
 
@@ -27,16 +27,29 @@ def shadow_axes(network: RBFNetwork, pair: list[int]) -> np.ndarray:
     return directions * np.sqrt(sizes.clip(1e-100))[:, None, :]
 
 
-def fitting_radius(axes: np.ndarray, influence: np.ndarray, view: np.ndarray) -> float:
+def influence_through(network: RBFNetwork, features: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """Return how far the features marked `own` move each activation, on rows in random order."""
+    mixed = np.where(own, np.roll(features, 1, axis=0), features)
+    changes = network.activations(mixed) - network.activations(features)
+    return np.sqrt(np.square(changes).mean(axis=0) / 2)
+
+
+def reaches(axes: np.ndarray, view: np.ndarray) -> np.ndarray:
+    """Return each shadow's length through its centre along both features, in lengths of the view.
+
+    `view` holds the lowest and the highest scaled values that will be seen.
+    """
+    return 2 / np.linalg.norm(np.linalg.inv(axes), axis=1) / (view[1] - view[0])
+
+
+def fitting_radius(lengths: np.ndarray, influence: np.ndarray) -> float:
     """Return 1, 1/2, 1/4 or less: as many widths as keep the typical strong neuron in view.
 
     With many features, neurons are so wide along each that all of the data lies within one width.
-    `view` holds the lowest and the highest scaled values that will be seen.
     """
-    strong = np.argsort(-influence, kind="stable")[:_N_STRONG]
-    shares = 2 * np.linalg.norm(axes[strong], axis=2) / (view[1] - view[0])
-    halvings = np.ceil(np.log2(np.median(shares.min(axis=1)) / _SHARE_OF_VIEW))
-    return float(0.5 ** max(halvings, 0))
+    strong = np.argsort(-influence, kind="stable")[: min(_N_STRONG, np.count_nonzero(influence))]
+    typical = np.median(lengths[strong].min(axis=1)) if len(strong) else _SHARE_OF_VIEW
+    return float(0.5 ** max(np.ceil(np.log2(typical / _SHARE_OF_VIEW)), 0))
 
 
 def outlines(centers: np.ndarray, axes: np.ndarray, view: np.ndarray) -> np.ndarray:

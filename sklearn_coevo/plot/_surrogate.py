@@ -1,6 +1,7 @@
 """How well the surrogate foresaw the true fitness."""
 
 from collections.abc import Mapping
+from textwrap import fill
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +21,8 @@ class SurrogateDisplay:
     ----------
     checks : dict of ndarray
         The ``checks_`` of a `SurrogateFitness`.
+    reason : str, optional
+        What to write if there are no checks.
 
     Attributes
     ----------
@@ -37,8 +40,9 @@ class SurrogateDisplay:
         generations are left out, since the rise in fitness alone would order them.
     """
 
-    def __init__(self, checks: Mapping[str, Any]) -> None:
+    def __init__(self, checks: Mapping[str, Any], *, reason: str = "") -> None:
         self.checks = checks
+        self.reason = reason
 
     @classmethod
     def from_estimator(
@@ -62,7 +66,7 @@ class SurrogateDisplay:
         if not isinstance(model, SurrogateFitness):
             raise TypeError(f"{type(model).__name__} has no surrogate: pass a SurrogateFitness.")
         check_is_fitted(model)
-        return cls(model.checks_).plot(ax, scatter_kw=scatter_kw)
+        return cls(model.checks_, reason=_why_unchecked(model)).plot(ax, scatter_kw=scatter_kw)
 
     def plot(self, ax: Any = None, *, scatter_kw: dict[str, Any] | None = None) -> Self:
         """Draw the checks and the diagonal.
@@ -97,8 +101,9 @@ class SurrogateDisplay:
         (self.line_,) = ax.plot(ends, ends, color="0.35", linestyle="--", linewidth=1, zorder=0)
         self.colorbar_ = None
         if not ends:
-            note = "No estimate was checked in this fit."
-            ax.text(0.5, 0.5, note, ha="center", transform=ax.transAxes)
+            note = f"No estimate was checked in this fit.\n\n{fill(self.reason, 48)}".rstrip()
+            ax.text(0.5, 0.5, note, ha="center", va="center", transform=ax.transAxes)
+            ax.set(xticks=[], yticks=[])
             return self
         ax.set(xscale=fitness_scale(*ends), yscale=fitness_scale(*ends))
         self.colorbar_ = self.figure_.colorbar(
@@ -109,6 +114,24 @@ class SurrogateDisplay:
             title = f"{self.concordance_:.0%} of pairs within a generation are in the right order"
             legend.set_title(title, {"size": "small"})
         return self
+
+
+def _why_unchecked(model: SurrogateFitness) -> str:
+    """Return why a fit has no checks, supposing that it has none."""
+    if n_estimated := model.history_["n_estimated"].sum():
+        return (
+            f"{n_estimated:,} networks were estimated, but none was truly evaluated once the "
+            "surrogate had been trained. Set min_true to 1 or more."
+        )
+    everyone = f"All {model.n_evaluations_:,} networks were truly evaluated"
+    if model.n_generations_ == 1:
+        return f"{everyone}: the fit had one generation, and the surrogate starts in the second."
+    if model.schedule == "adaptive":
+        return (
+            f"{everyone}: with so few networks or rows, the adaptive schedule found that estimates "
+            'would cost more than they save. Raise network_population, or set schedule="linear".'
+        )
+    return f"{everyone} before the surrogate had enough to learn from. Run more generations."
 
 
 def _concordance(groups: np.ndarray, true: np.ndarray, estimated: np.ndarray) -> float:

@@ -34,7 +34,10 @@ def test_contributions_add_up_and_the_strongest_come_first(problem):
     sizes = np.linalg.norm(everything.contributions.reshape(200, 20, -1), axis=2)
     assert (np.diff(sizes) <= 1e-12).all()
     assert_array_equal(top.neurons, everything.neurons[:, :3])
-    assert_array_equal(top.centers, model.centers_[top.neurons])
+    is_shown = ~np.isnan(top.centers)
+    assert is_shown.any(axis=2).all()
+    expected = model.centers_[top.neurons].clip(X.min(axis=0), X.max(axis=0))
+    assert_allclose(top.centers[is_shown], expected[is_shown], atol=1e-3)
 
 
 def test_a_neuron_contributes_its_whole_weight_at_its_centre_in_the_users_units():

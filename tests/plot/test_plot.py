@@ -17,7 +17,15 @@ from sklearn.preprocessing import StandardScaler
 from sklearn_coevo import CoevoRBFClassifier, CoevoRBFRegressor, SurrogateFitness, paper_grid
 from sklearn_coevo.baselines import SANEClassifier
 from sklearn_coevo.credit import TopNetworksCredit, WeightCredit
-from sklearn_coevo.plot import CreditDisplay, HistoryDisplay, NeuronDisplay, SurrogateDisplay
+from sklearn_coevo.plot import (
+    ContributionDisplay,
+    CreditDisplay,
+    HistoryDisplay,
+    KindDisplay,
+    NeuronDisplay,
+    SurrogateDisplay,
+    TermsDisplay,
+)
 
 plt.switch_backend("agg")
 
@@ -83,6 +91,80 @@ def test_history_has_a_line_for_each_island(regressor):
         for island, line in enumerate(lines):
             assert_array_equal(line.get_xdata(), [1, 2, 3])
             assert_array_equal(line.get_ydata(), history[name][history["island"] == island])
+    render(display)
+
+
+def test_history_tells_islands_apart_and_shows_the_means_only_of_one(regressor):
+    display = HistoryDisplay.from_estimator(regressor)
+    colors = {tuple(line.get_color() for line in lines) for lines in display.lines_.values()}
+    assert colors == {("C0", "C1")}
+    labels = texts(display.axes_[1].get_legend().get_texts())
+    assert labels == ["best ever", "best of the generation", "island 0", "island 1"]
+    assert not display.lines_["mean_fitness"][0].get_visible()
+    assert display.plot(island=1).lines_["mean_fitness"][0].get_visible()
+
+
+def test_kinds_show_errors_and_stacked_shares(regressor):
+    history = {
+        "generation": [1, 2, 1, 2],
+        "error_free": [0.5, 0.4] * 2,
+        "error_tied": [0.6, np.nan] * 2,
+        "error_free 7": [np.nan, 0.3] * 2,
+        "share_free": [0.75, 0.25] * 2,
+        "share_linear": [0.25, 0.25] * 2,
+        "share_free 7": [0, 0.5] * 2,
+    }
+    display = KindDisplay(history).plot()
+    assert_array_equal(display.lines_["tied"].get_xydata(), [[1, 0.6], [2, np.nan]])
+    assert display.lines_["free 7"].get_color() == display.lines_["free"].get_color()
+    spans = {kind: (bars[1].get_y(), bars[1].get_height()) for kind, bars in display.bars_.items()}
+    assert spans == {"free": (0, 0.25), "free 7": (0.25, 0.5), "linear": (0.75, 0.25)}
+    assert texts(display.axes_[1].get_legend().get_texts()) == ["free 75%", "linear 25%"]
+    render(KindDisplay.from_estimator(regressor))
+    with pytest.raises(ValueError, match="no error_<kind>"):
+        KindDisplay({"generation": [1]}).plot()
+
+
+def test_terms_show_the_errors_and_the_models_size(regressor):
+    with pytest.raises(ValueError, match="readable_params"):
+        TermsDisplay.from_estimator(regressor)
+    model = deepcopy(regressor)
+    model.errors_by_terms_ = np.array([1, 0.5, 0.4])
+    model.network_.slopes[:] = model._preprocessor.source[:, None] == 1
+    display = TermsDisplay.from_estimator(model)
+    assert_array_equal(display.line_.get_xydata(), [[0, 1], [1, 0.5], [2, 0.4]])
+    assert display.chosen_.get_xdata()[0] == len(model.centers_) + 1
+    render(display)
+
+
+def test_one_rows_waterfall_leads_from_the_base_to_the_winning_score(classifier):
+    display = ContributionDisplay.from_estimator(classifier, X[3:4], background=X, n_top=2)
+    scores = classifier.decision_function(X)
+    winner, (first, second, rest) = scores[3].argmax(), display.bars_
+    values = classifier.predict_contributions(X[3:4], X)[0, :-1, winner]
+    order = np.argsort(-np.abs(values))
+    assert_allclose([bar.get_width() for bar in (first, second, rest)], values[order])
+    assert first.get_x() == pytest.approx(scores[:, winner].mean())
+    assert rest.get_x() + rest.get_width() == pytest.approx(scores[3, winner])
+    labels = texts(display.ax_.get_yticklabels())
+    name, cell = labels[0].split(" = ")
+    assert (name, labels[2]) == (X.columns[order[0]], "1 other column")
+    assert float(cell) == pytest.approx(X[name][3], rel=1e-3)
+    assert classifier.classes_[winner] in display.ax_.get_xlabel()
+    render(ContributionDisplay.from_estimator(classifier, X[3:4], output=1))
+    with pytest.raises(ValueError, match="output must be below 3"):
+        ContributionDisplay.from_estimator(classifier, X, output=3)
+
+
+def test_a_swarm_has_every_value_coloured_by_its_rank(regressor):
+    table = X.assign(c=np.nan)
+    display = ContributionDisplay.from_estimator(regressor, table)
+    points = np.asarray(display.scatter_.get_offsets()).reshape(120, 3, 2)
+    assert_allclose(points[:, :, 0], regressor.predict_contributions(table)[:, display.columns_])
+    assert_array_equal(points[:, :, 1].round(), np.tile([0, 1, 2], (120, 1)))
+    colors = display.scatter_.get_array().filled(np.nan).reshape(120, 3)
+    expected = (table.rank().to_numpy()[:, display.columns_] - 1) / 119
+    assert_allclose(colors, expected, atol=1e-6)
     render(display)
 
 
@@ -167,13 +249,31 @@ def test_the_strongest_neurons_are_drawn_in_the_users_units(regressor):
     display = NeuronDisplay.from_estimator(regressor, X, Y, features=(-1, "a"), n_top=4, ax=ax)
     explanation = regressor.explain(X, n_top=12)
     by_neuron = np.take_along_axis(explanation.contributions, explanation.neurons.argsort(), 1)
-    assert_array_equal(display.neurons_, np.argsort(-by_neuron.std(axis=0))[:4])
     assert_array_equal(display.votes, by_neuron.sum(axis=0) > 0)
-    assert_allclose(display.centers_.get_offsets(), regressor.centers_[display.neurons_][:, [2, 0]])
+    assert_allclose(display.centers, regressor.centers_[:, [2, 0]])
+    assert len(display.neurons_) == 4
     drawn = np.column_stack([display.scatter_.get_offsets(), display.scatter_.get_array()])
     assert sorted(drawn.tolist()) == sorted(np.column_stack([X["c"], X["a"], Y]).tolist())
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("c", "a")
-    assert len(display.plot(n_top=None).outlines_.get_segments()) == 12
+
+
+def test_a_neuron_on_one_column_is_a_bar_beside_the_rows_and_one_on_neither_is_left_out(regressor):
+    model = deepcopy(regressor)
+    model.network_ = replace(
+        model.network_,
+        centers=np.zeros((4, 3)),
+        widths=np.array([[np.inf, 1, np.inf], [1, np.inf, 1], [1, np.inf, np.inf], [1, np.inf, 1]]),
+        tilts=np.zeros((4, 3)),
+        weights=np.array([[100.0], [3], [1], [9]]),
+    )
+    display = NeuronDisplay.from_estimator(model, X, features=("a", "c"), n_top=None)
+    assert display.neurons_.tolist() == [3, 1, 2]
+    ellipse, _, bar = display.outlines_.get_segments()
+    assert_allclose(display.centers_.get_offsets()[0], model.centers_[3, [0, 2]])
+    assert np.ptp(bar[:, 0]) == pytest.approx(np.ptp(ellipse[:, 0]))
+    assert np.ptp(bar[:, 1]) == 0
+    assert display.ax_.get_ylim()[0] < bar[0, 1] < X["c"].min()
+    assert display.plot(n_top=2).neurons_.tolist() == [3, 2]
 
 
 def test_classes_take_turns_and_names_stay_text(classifier):
@@ -184,6 +284,7 @@ def test_classes_take_turns_and_names_stay_text(classifier):
     assert texts(display.ax_.get_legend().get_texts()) == classifier.classes_.tolist()
     assert display.ax_.get_ylabel() == BAD_MATH
     render(display)
+    display.is_long[:] = False
     display.influence, display.votes = np.arange(12.0), np.repeat([0, 1, 2], 4)
     assert display.plot(n_top=4).neurons_.tolist() == [11, 10, 7, 3]
 
@@ -332,6 +433,20 @@ def test_surrogate_without_checks_says_so(surrogate, regressor):
         SurrogateDisplay.from_estimator(regressor)
     with pytest.raises(NotFittedError):
         SurrogateDisplay.from_estimator(SurrogateFitness(regressor))
+
+
+@pytest.mark.parametrize(
+    ("params", "options", "reason"),
+    [
+        ({"n_generations": 1}, {"schedule": "linear"}, "had one generation"),
+        ({}, {}, "would cost more than they save"),
+        ({"network_population": 6}, {"schedule": "linear", "q2": 2, "min_true": 0}, "Set min_true"),
+    ],
+)
+def test_an_empty_surrogate_plot_says_why(params, options, reason):
+    model = SurrogateFitness(CoevoRBFRegressor(**SMALL | params), **options).fit(X, Y)
+    (note,) = texts(SurrogateDisplay.from_estimator(model).ax_.texts)
+    assert reason in " ".join(note.split())
 
 
 def test_missing_matplotlib_is_named(regressor, monkeypatch):

@@ -1,0 +1,115 @@
+"""Which kinds of network the evolution chose."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from .._estimators.access import coevo_model, unwrap
+from ._canvas import fitness_scale, legend_above, two_axes, whole_ticks
+
+
+class KindDisplay:
+    """The held-out error of each kind of network, and its share in the model, by generation.
+
+    Create it with `from_estimator`. A kind's children, such as "free 7", have its colour.
+
+    Parameters
+    ----------
+    history : dict of ndarray
+        An estimator's ``history_``.
+
+    Attributes
+    ----------
+    axes_ : ndarray of two matplotlib Axes
+        The panel of the errors and that of the shares.
+    figure_ : matplotlib Figure
+        The figure that holds them.
+    lines_ : dict of matplotlib Line2D
+        The error of each kind while it ran.
+    bars_ : dict of matplotlib BarContainer
+        The shares of each kind that ever had one.
+    """
+
+    def __init__(self, history: Mapping[str, Any]) -> None:
+        self.history = history
+
+    @classmethod
+    def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
+        """Plot what a fit chose.
+
+        Parameters
+        ----------
+        estimator : estimator
+            A fitted `CoevoRBFClassifier`, `CoevoRBFRegressor` or `SurrogateFitness`, or a pipeline
+            or search that holds one.
+        ax
+            See `plot`.
+
+        Returns
+        -------
+        KindDisplay
+            The display, with its artists.
+        """
+        model = coevo_model(unwrap(estimator)[1], "has no kinds of network to plot")
+        return cls(model.history_).plot(ax)
+
+    def plot(self, ax: Any = None) -> Self:
+        """Draw both panels.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes or a pair of them, optional
+            Where to draw. The space of a single one is split in two. By default, a new figure.
+
+        Returns
+        -------
+        KindDisplay
+            This display, with its artists.
+        """
+        generations, rows = np.unique(self.history["generation"], return_index=True)
+        errors, shares = (
+            {
+                name.removeprefix(prefix): np.asarray(values)[rows]
+                for name, values in self.history.items()
+                if name.startswith(prefix)
+            }
+            for prefix in ("error_", "share_")
+        )
+        if not errors:
+            raise ValueError(
+                "The history has no error_<kind> entries: the model was saved by a release in "
+                "which kinds of network did not compete. Fit it again."
+            )
+        family_of = {kind: kind.partition(" ")[0] for kind in errors | shares}
+        families = list(dict.fromkeys(family_of.values()))
+        self.axes_ = left, right = two_axes(ax)
+        self.figure_ = left.figure
+        self.lines_, self.bars_ = {}, {}
+        handles, final, floor = {}, dict.fromkeys(families, 0.0), np.zeros(len(rows))
+        for kind in sorted(family_of, key=lambda kind: families.index(family_of[kind])):
+            family = family_of[kind]
+            color = f"C{families.index(family)}"
+            if kind in errors:
+                last = np.flatnonzero(~np.isnan(errors[kind]))[-1:].tolist()
+                style = {"ls": "-" if kind == family else "--", "marker": "o", "markevery": last}
+                (self.lines_[kind],) = left.plot(generations, errors[kind], color=color, **style)
+                handles.setdefault(family, self.lines_[kind])
+            if kind in shares:
+                edges = {"edgecolor": "white", "linewidth": 0.3}
+                bars = right.bar(generations, shares[kind], 1, floor, color=color, **edges)
+                self.bars_[kind], floor = bars, floor + shares[kind]
+                final[family] += shares[kind][-1]
+        left.set(xlabel="Generation", ylabel="Held-out error, best so far")
+        left.set_yscale(fitness_scale(*left.dataLim.intervaly))
+        right.set(xlabel="Generation", ylabel="Share in the model", ylim=(0, 1))
+        right.yaxis.set_major_formatter("{x:.0%}")
+        right.margins(x=0)
+        for panel in self.axes_:
+            panel.xaxis.set_major_locator(whole_ticks())
+        legend_above(left, list(handles.values()), list(handles), n_columns=5)
+        bars_of = {family_of[kind]: bars for kind, bars in self.bars_.items()}
+        labels = [f"{family} {final[family]:.0%}" for family in bars_of]
+        legend = legend_above(right, list(bars_of.values()), labels, n_columns=4)
+        legend.set_title("At the end", {"size": "small"})
+        return self
