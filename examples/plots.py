@@ -4,11 +4,18 @@ import sys
 from pathlib import Path
 
 import matplotlib.pyplot as plt
-from sklearn.datasets import load_breast_cancer, load_wine, make_friedman1
+from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine, make_friedman1
 from sklearn.model_selection import GridSearchCV
 
 from sklearn_coevo import CoevoRBFClassifier, CoevoRBFRegressor, SurrogateFitness, paper_params
-from sklearn_coevo.plot import CreditDisplay, HistoryDisplay, NeuronDisplay, SurrogateDisplay
+from sklearn_coevo.plot import (
+    ContributionDisplay,
+    CreditDisplay,
+    HistoryDisplay,
+    KindDisplay,
+    NeuronDisplay,
+    SurrogateDisplay,
+)
 
 displays = {}
 
@@ -17,6 +24,13 @@ X, y = load_breast_cancer(return_X_y=True)
 settings = paper_params("heart") | {"n_generations": 50, "credit_strategy": "weights"}
 model = CoevoRBFClassifier(**settings, random_state=0).fit(X, y)
 displays["history"] = HistoryDisplay.from_estimator(model)
+
+# What each column adds for one patient and for many, and which kinds of network the fit chose.
+X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+model = CoevoRBFRegressor(random_state=0).fit(X, y)
+displays["waterfall"] = ContributionDisplay.from_estimator(model, X[:1])
+displays["swarm"] = ContributionDisplay.from_estimator(model, X[:120])
+displays["kinds"] = KindDisplay.from_estimator(model)
 
 # The strongest neurons of each class, over two columns in their own units.
 wine = load_wine(as_frame=True)

@@ -44,7 +44,7 @@ def strongest(
     network: RBFNetwork, features: np.ndarray, n_top: int
 ) -> Iterator[tuple[np.ndarray, ...]]:
     """Yield, block by block, the strongest neurons, their contributions and the rest."""
-    sizes = np.linalg.norm(network.weights, axis=1)
+    sizes = np.hypot.reduce(np.abs(network.weights), axis=1)
     for block in network._blocks(len(features)):
         activations = network.activations(features[block])
         weakness = -activations * sizes

@@ -7,11 +7,10 @@ import numpy as np
 
 from .._rbf.network import RBFNetwork
 from .aspects import Aspect, Column
-from .wording import amounts, glued, percent
+from .wording import amounts, glued, percent, together
 
 _ROUGHLY_HALF = 0.02
 _FALLEN = 0.6  # a side that ends below this is not called open
-_LONGEST_UNBROKEN = 72  # characters of a condition that is kept on one line
 _NEGLIGIBLE = 0.005  # it would be printed as 0%
 
 
@@ -52,7 +51,7 @@ def neuron_term(
         conditions += [words] if words else []
         reached += max(present, missing)
     phrases = [f"{'and' if k else 'when'} {words}" for k, words in enumerate(conditions)]
-    body = " ".join(glued(own) if len(own) <= _LONGEST_UNBROKEN else own for own in phrases)
+    body = " ".join(map(together, phrases))
     return Term(amounts(network.weights[neuron] * np.exp(reached)), body or "always", 0.0)
 
 
@@ -67,7 +66,7 @@ def _condition(aspect: Aspect, logs: np.ndarray, max_levels: int | None) -> str:
 
 def _among_levels(aspect: Aspect, shares: np.ndarray, max_levels: int | None) -> str:
     """Name the levels that get at least half, or those that do not if that is shorter."""
-    order, n_high = np.argsort(-shares, kind="stable"), np.count_nonzero(shares >= 0.5)
+    order, n_high = np.argsort(-shares, kind="stable"), int((shares >= 0.5).sum())
     n_low, lead = len(order) - n_high, ""
     if max_levels is None:
         count = len(order)

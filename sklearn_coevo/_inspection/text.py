@@ -61,7 +61,8 @@ def network_text(
     )
     width = min(max((len(term.head) for term in terms), default=0), _WIDEST_HEAD) + 2
     page = [wrap(f"{subject} = {start}", 4)]
-    for k in np.argsort(-strengths, kind="stable"):
+    idle = np.flatnonzero(~network.weights.any(axis=1))
+    for k in np.setdiff1d(np.argsort(-strengths, kind="stable"), idle, assume_unique=True):
         page.append(wrap(f"{glued(terms[k].head.rjust(width))} {terms[k].body}", width + 3))
     bodies = [loose(term.body) for term in terms]
     meanings = {"": _ORDER, "when": _NEURONS, "for each": _LINES}

@@ -10,6 +10,7 @@ from .._inputs.columns import Date, Duration, Kind, Time
 
 _WIDTH = 100
 _GLUE = "\0"  # a space that no line breaks at; `plain` leaves no such character in the user's text
+_WEAK_GLUE = "\1"  # likewise, but it gives way if that saves a line
 _DIGITS = 3
 _LAST_YEAR = 3000  # a column that stays below this may hold years, which take no commas
 _MINUTE = 1 / (24 * 60)
@@ -30,22 +31,29 @@ def glued(words: str) -> str:
     return words.replace(" ", _GLUE)
 
 
+def together(words: str) -> str:
+    """Keep some words on one line, unless that takes a line more."""
+    return words.replace(" ", _WEAK_GLUE)
+
+
 def loose(words: str) -> str:
-    """Undo `glued`."""
-    return words.replace(_GLUE, " ")
+    """Undo `glued` and `together`."""
+    return words.replace(_GLUE, " ").replace(_WEAK_GLUE, " ")
 
 
 def wrap(text: str, indent: int = 0) -> str:
     """Break a paragraph into lines that fit a screen."""
-    lines = textwrap.wrap(
-        text, _WIDTH, subsequent_indent=" " * indent, break_long_words=False, break_on_hyphens=False
+    wrapper = textwrap.TextWrapper(
+        _WIDTH, subsequent_indent=" " * indent, break_long_words=False, break_on_hyphens=False
     )
+    choices = map(wrapper.wrap, (text, text.replace(_WEAK_GLUE, " ")))
+    lines = min(choices, key=lambda own: (sum(len(line) > _WIDTH for line in own), len(own)))
     return loose("\n".join(lines))
 
 
 def number(value: float, resolution: float, commas: bool = True) -> str:
     """Round a number to the power of ten at or below `resolution`, but to a float's digits."""
-    resolution = max(resolution, 1e-15 * abs(value), 1e-300)
+    resolution = max(resolution, 1e-15 * abs(value), 1e-320)
     value = round(float(value), -int(np.floor(np.log10(resolution) + 1e-9))) + 0.0
     return format(value, ",.15g" if commas else ".15g")
 

@@ -198,8 +198,6 @@ def _spread(bins: np.ndarray) -> np.ndarray:
 def _cell(value: Any) -> str:
     if value is None or value != value:
         return "missing"
-    return shortened(
-        number(value, min(abs(value) / 1000, 1), False)
-        if isinstance(value, float | np.floating)
-        else str(value)
-    )
+    if isinstance(value, float | np.floating):
+        return number(float(value), min(abs(float(value)) / 1000, 1), commas=False)
+    return shortened(str(value).removesuffix(" 00:00:00"))

@@ -86,7 +86,8 @@ class KindDisplay:
         self.axes_ = left, right = two_axes(ax)
         self.figure_ = left.figure
         self.lines_, self.bars_ = {}, {}
-        handles, final, floor = {}, dict.fromkeys(families, 0.0), np.zeros(len(rows))
+        handles: dict[str, Any] = {}
+        final, floor = dict.fromkeys(families, 0.0), np.zeros(len(rows))
         for kind in sorted(family_of, key=lambda kind: families.index(family_of[kind])):
             family = family_of[kind]
             color = f"C{families.index(family)}"

@@ -30,8 +30,9 @@ def test_contributions_add_up_and_the_strongest_come_first(problem):
         total = parts.bias + parts.contributions.sum(axis=1) + parts.rest
         assert total.shape == expected.shape
         assert_allclose(total, expected, rtol=0, atol=1e-11 * np.abs(expected).max())
-    assert not everything.rest.any()
-    sizes = np.linalg.norm(everything.contributions.reshape(200, 20, -1), axis=2)
+    linear = model._preprocessor.transform(X) @ model.network_.slopes
+    assert_allclose(everything.rest.reshape(200, -1), linear, atol=1e-12)
+    sizes = np.linalg.norm(everything.contributions.reshape(*everything.neurons.shape, -1), axis=2)
     assert (np.diff(sizes) <= 1e-12).all()
     assert_array_equal(top.neurons, everything.neurons[:, :3])
     is_shown = ~np.isnan(top.centers)

@@ -91,11 +91,13 @@ def test_levels_weekdays_and_gaps_have_the_shares_that_predictions_show(fitted):
     assert term.startswith(r"+1 when town is 'c\n\x1b[2J', ")
     for town in ("a, b", "d", "e", "f"):
         assert f"'{town}' ({model.predict(row(town=town))[0] - 100:.0%})" in term
-    assert terms(model)[1] == r"+1 when town is 'c\n\x1b[2J' [others 14%]"
+    # Level "d" is off in two indicators, exp(-2), and the others in one, exp(-1).
+    assert terms(model)[1] == r"+1 when town is 'c\n\x1b[2J' [others 14% to 37%]"
 
     saturday, monday = pd.Timestamp("2024-01-06"), pd.Timestamp("2024-01-08")
     model = by_hand(fitted, (1, {"day": (saturday, monday)}))
-    assert "the weekday of day is Saturday" in terms(model)[1]
+    model.network_.widths[:] /= 4
+    assert "the weekday of day is Saturday [others" in terms(model)[1]
     assert "2024-01-06" in terms(model)[1]
 
     model = by_hand(fitted, (1, {"age\r": (np.nan, 6)}))
@@ -106,7 +108,7 @@ def test_straight_lines_and_the_constant_give_the_predictions(fitted):
     model = by_hand(fitted)
     source, slopes = model._preprocessor.source, model.network_.slopes
     slopes[np.flatnonzero(source == 0)[-1]] = 5000
-    slopes[source == 2, 0] = 10.0 * np.arange(np.count_nonzero(source == 2))
+    slopes[source == 2, 0] = 10.0 * np.arange(np.count_nonzero(source == 2)) ** 2
     head, line, steps = terms(model)
 
     def predict(area=3000, town="d"):
