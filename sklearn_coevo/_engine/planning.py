@@ -54,6 +54,8 @@ class Plan:
 
     def readout_of(self, kind: Kind) -> Readout:
         """Return how networks of a kind are trained."""
+        if kind.second_order:
+            return tuning.MARQUARDT
         return tuning.TIED if kind.tied else tuning.READOUTS[self.readout]
 
     def pool_size(self, kind: Kind, n_networks: int) -> int:
@@ -84,6 +86,7 @@ def make_plan(
 ) -> Plan:
     """Check the parameters, and work out those that are "auto" from the rows."""
     rows, n_islands = data.rows, check_count("n_islands", params["n_islands"])
+    n_islands = len(data.splits) if data.splits else n_islands
     source, n_outputs, n_rows = (
         data.preprocessor.source[: rows.n_features],
         rows.n_outputs,
@@ -132,7 +135,8 @@ def make_plan(
         breeding=breeding,
         refit=check_flag("refit", params["refit"]),
         mutation_rate=check_number("mutation_rate", params["mutation_rate"], 0, 1),
-        founders=tuple(founders[: (n_networks or None) if races else 1]),
+        # More islands hold out more rows, which can judge more kinds.
+        founders=tuple(founders[: (n_networks or n_islands) if races else 1]),
         validates=validates,
         races=races,
         max_features=max_features,
@@ -144,7 +148,7 @@ def make_plan(
         stops_early=params["n_generations"] == "auto",
         n_epochs=count("n_epochs", n_epochs),
         warm_up=tuning.warm_up(n_rows) if warms_up else 0,
-        n_islands=len(data.splits) if data.splits else n_islands,
+        n_islands=n_islands,
     )
     _refuse_absurd_memory(plan, n_rows)
     return plan

@@ -38,7 +38,9 @@ class Lineage:
     def has_stalled(self) -> bool:
         """Say whether more generations are unlikely to help."""
         if self.kind.tied:
-            return len(self.errors) >= tuning.TIED_GENERATIONS
+            # Its generations double in their rows, so each must gain a good deal.
+            gained = len(self.errors) < 2 or self.errors[-1] < tuning.TIED_GAIN * self.errors[-2]
+            return not gained or len(self.errors) >= tuning.TIED_GENERATIONS
         factor, extra = tuning.PATIENCE
         return len(self.errors) > factor * self.last_gain + extra
 

@@ -151,7 +151,7 @@ class IslandRunner:
 
     def _seen_by(self, island: Island, kind: Kind, rows: Rows) -> Rows:
         """Return the rows with the island's trend, in the precision that the kind needs."""
-        rows = replace(rows, dtype=np.float64 if kind.tied else np.float32)
+        rows = replace(rows, dtype=np.float64 if kind.tied or kind.second_order else np.float32)
         if island.linear is None:
             return rows
         return replace(rows, trend=island.linear.trend(self.plan.n_trend))

@@ -5,6 +5,7 @@ from .._learning.base import Readout
 from .._learning.drawn import Drawn
 from .._learning.linear import LinearLearner
 from .._learning.losses import Gamma, Loss, Poisson, Quantile, SquaredError
+from .._learning.marquardt import Marquardt
 from .._learning.softmax import Softmax
 from .._learning.solved import Solved
 from .._learning.steps import Penalties, StepSizes
@@ -39,7 +40,10 @@ READOUTS: dict[str, Readout] = {
     ),
 }
 TIED = Tied(
-    moment_rows=3072, batch_rows=512, first_rows=192, n_steps=20, least_noise=1e-10, tying=1.0
+    moment_rows=3072, batch_rows=512, first_rows=128, n_steps=20, least_noise=1e-10, tying=1.0
+)
+MARQUARDT = Marquardt(
+    moment_rows=8192, batch_rows=1536, ridge_scale=1.0, ridge_power=1.0, n_steps=10, priors=(0.2, 0.5, 4.0)
 )
 LINEAR = LinearLearner(max_features=512, sample_rows=8192, n_steps=8, pooling=0.5)
 BIRTHS = Births(
@@ -51,13 +55,19 @@ FOUNDERS: dict[str, tuple[Kind, ...]] = {
     "drawn": (Kind("free", tilted_share=0.5),),
     "solved": (
         Kind("free", width=0.7, tilted_share=0.4),
-        Kind("additive", 1.3, max_features=2, step=0.5),
+        Kind("narrow", 2.0, width=0.45, tilted_share=0.3, penalty=0.5, renewal=0.25),
         Kind("tied", tied=True, renewal=0),
+        Kind("additive", 1.2, max_features=3, step=0.6),
+        Kind("slow", 0.7, width=1.3, tilted_share=0.2, penalty=4, step=0.3, renewal=0.15),
+        Kind("tilted", 1.5, width=0.9, tilted_share=1),
     ),
     "softmax": (
-        Kind("free", width=0.6, tilted_share=0.7, renewal=0.15),
-        Kind("additive", 0.8, max_features=2, renewal=0.15),
+        Kind("free", width=0.6, tilted_share=0.7, jitter=0.1, renewal=0.15),
+        Kind("narrow", 1.8, width=0.37, tilted_share=0.2, penalty=0.45, step=0.6, renewal=0.15),
         Kind("tied", width=0.7, tied=True, renewal=0),
+        Kind("additive", 0.8, max_features=2, renewal=0.15),
+        Kind("slow", 0.5, width=1.1, tilted_share=0.3, penalty=2, step=0.3, renewal=0.1),
+        Kind("tilted", 1.5, width=0.6, tilted_share=1, renewal=0.15),
     ),
 }
 
@@ -75,7 +85,7 @@ def regression_losses(quantile: float) -> dict[str, Loss]:
 
 TREND_FEATURES = 16  # the linear model's steepest, which each network fits beside its neurons
 TIED_NEURONS, FINAL_TIED_NEURONS = 400, 800
-TIED_GENERATIONS = 2
+TIED_GENERATIONS, TIED_GAIN = 3, 0.9
 FIRST_UNEXPLAINED = {"drawn": 0.2, "solved": 0.2, "softmax": 0.4}  # until a network is validated
 GUIDE_ROWS = 1280  # that guided breeding looks at
 MIXING_ROWS = 2500  # of each island's validation rows, for mixing and calibration
@@ -85,8 +95,8 @@ REFIT_ROWS = 250_000
 CELLS_A_SECOND = 1e7  # that preprocessing gets through
 TIME_RESERVE = 0.15  # the share of `max_time` that is left for the refit and the calibration
 
-NOTICEABLE_GAIN = 2e-3
-PATIENCE = (1.3, 2)  # a kind rests at the age of its last gain, times and plus these
+NOTICEABLE_GAIN = 5e-3
+PATIENCE = (1.2, 1)  # a kind rests at the age of its last gain, times and plus these
 EVENNESS = 6.0  # the mix's prior, in rows
 LEAST_SHARE = 0.06  # a kind with less is not worth its neurons
 TRIAL_GENERATIONS = 2  # before a kind may be dropped
@@ -110,7 +120,7 @@ def auto_effort(n_rows: float, n_outputs: int, readout: str, mode: str) -> tuple
     """Return the most generations, and the learning steps in each."""
     if readout == "softmax":
         growth = min(max(1, n_rows / 2000) ** 0.5, (n_rows / 200) ** 0.25)
-        n_generations, n_epochs = 14.0, 45 * max(1, growth) * n_outputs**0.2
+        n_generations, n_epochs = 10.0, 45 * max(1, growth) * n_outputs**0.2
     else:
         n_generations = 16 * max(1, n_rows / 3000) ** 0.25
         n_epochs = (8 if readout == "solved" else 24) * max(1, n_rows / 2000) ** 0.2

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._rbf.genes import Networks
-from .._rbf.kernels import Gradient, Kernel, outputs
+from .._rbf.kernels import Gradient, Kernel, Response, outputs
 from .._rbf.least_squares import Ridge
-from .._rbf.rows import Batch
+from .._rbf.rows import Batch, lift
 from .base import Readout, Training
-from .steps import PenalisedAdam, Penalties, StepSizes
+from .steps import LateMean, PenalisedAdam, Penalties, StepSizes
 
 # The log loss's greatest curvature, taken as constant when least squares stands in for it.
 _CURVATURE = 0.25
@@ -67,22 +67,30 @@ class Softmax(Readout):
         penalties = Penalties(0, on_tilts, self._grown(self.weight_penalty, training))
         adam = PenalisedAdam(networks, self.sizes, penalties, training)
         batches = training.rows.minibatches(self.batch_rows, training.n_epochs, training.rng)
-        # The mean of the later steps is free of most of the minibatches' noise.
-        arrays = (networks.values, networks.bias, networks.slopes)
-        sums, n_averaged = [np.zeros(array.shape) for array in arrays], 0
-        for step, batch in enumerate(training.in_time(batches)):
+        mean = LateMean(networks, training.n_epochs)
+        for batch in training.in_time(batches):
             kernel = Kernel.of(networks)
-            response = kernel.respond(batch.lifted)
+            batch, response = _jittered(kernel, batch, training)
             logits = outputs(networks, response.activations, batch)
             slopes = training.loss.slopes(logits, self._smooth(batch, training), training.noise)
             slopes *= batch.weights
             gradient = Gradient(networks, kernel)
             gradient.add(batch, response, slopes)
             adam.step(gradient.total())
-            if step >= training.n_epochs // 2:
-                n_averaged += 1
-                for total, array in zip(sums, arrays, strict=True):
-                    total += array
-        if n_averaged:
-            for total, array in zip(sums, arrays, strict=True):
-                array[:] = total / n_averaged
+            mean.add()
+        mean.apply()
+
+
+def _jittered(kernel: Kernel, batch: Batch, training: Training) -> tuple[Batch, Response]:
+    """Shake the rows and silence random neurons, so that no single one decides a boundary."""
+    jitter, rng = training.kind.jitter, training.rng
+    if not jitter:
+        return batch, kernel.respond(batch.lifted)
+    # Uniform noise is several times as cheap as normal noise.
+    shifts = (rng.random(batch.features.shape, dtype=np.float32) - 0.5) * (12**0.5 * jitter)
+    batch = replace(batch, lifted=lift((batch.features + shifts).T))
+    response = kernel.respond(batch.lifted)
+    is_heard = rng.integers(256, size=response.activations.shape[1:], dtype=np.uint8) >= round(256 * jitter)
+    response.activations[:] *= is_heard
+    response.activations[:] *= 256 / (256 - round(256 * jitter))
+    return batch, response

@@ -9,7 +9,7 @@ from .._rbf.kernels import Gradient, Kernel, outputs
 from .._rbf.least_squares import Moments, Ridge, products
 from .._rbf.rows import Batch
 from .base import NoiseRidge, Training
-from .steps import PenalisedAdam, Penalties, StepSizes
+from .steps import LateMean, PenalisedAdam, Penalties, StepSizes
 
 
 @dataclass(frozen=True)
@@ -42,11 +42,15 @@ class Solved(NoiseRidge):
         if training.moves_neurons and training.n_epochs and networks.layout.n_features:
             adam = PenalisedAdam(networks, self.sizes, self.penalties, training)
             batches = training.rows.minibatches(self.batch_rows, training.n_epochs, training.rng)
+            mean = LateMean(networks, training.n_epochs)
             for batch in training.in_time(batches):
                 problem = self.least_squares(training, near, batch)
                 gradient = solve_for_gradient(networks, batch, *problem, self.ridge(training))
                 near = networks.copy()
                 adam.step(gradient)
+                mean.add()
+            if len(training.rows) > self.batch_rows:  # whole batches have no noise to average out
+                mean.apply()
         return near
 
 

@@ -79,3 +79,25 @@ class PenalisedAdam:
         self._shared = 0.7 * self._shared + slopes[layout.widths].sum(axis=2, keepdims=True)
         size = np.sqrt(np.square(self._shared).sum(axis=0) / layout.n_features) + 1e-20
         values[layout.widths] -= self._shared * (self._relevance_rate / size)
+
+
+class LateMean:
+    """The mean of the later half of the steps, which is free of most of the minibatches' noise."""
+
+    def __init__(self, networks: Networks, n_steps: int) -> None:
+        self._arrays = (networks.values, networks.bias, networks.slopes)
+        self._sums = [np.zeros(array.shape) for array in self._arrays]
+        self._count = -(n_steps // 2)
+
+    def add(self) -> None:
+        """Take note of a step."""
+        self._count += 1
+        if self._count > 0:
+            for total, array in zip(self._sums, self._arrays, strict=True):
+                total += array
+
+    def apply(self) -> None:
+        """Move the networks to the mean."""
+        if self._count > 0:
+            for total, array in zip(self._sums, self._arrays, strict=True):
+                array[:] = total / self._count

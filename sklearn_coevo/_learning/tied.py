@@ -11,7 +11,7 @@ from scipy.linalg import blas, lapack, solve_triangular
 from scipy.optimize import minimize
 
 from .._rbf.genes import LOG_WIDTH_RANGE, Networks
-from .._rbf.kernels import Kernel
+from .._rbf.kernels import EXPONENT_FLOOR, Kernel
 from .._rbf.least_squares import Moments, Ridge, products
 from .._rbf.rows import Batch, Rows, lift
 from .base import Readout, Training
@@ -30,17 +30,16 @@ class Tied(Readout):
 
     def train(self, networks: Networks, training: Training) -> None:
         """Train in place."""
-        n_sampled = min(self.first_rows * 2 ** min(training.generation, 8), self.batch_rows)
-        rows = training.rows.sample(self.moment_rows, training.rng)
+        n_sampled = self._sample_size(training.generation)
+        rows = training.rows.sample(min(8 * n_sampled, self.moment_rows), training.rng)
         for i in range(len(networks)):
             one = networks.pick(i)
             self._fit(one, training, rows, n_sampled)
-            networks.values[:, [i]], networks.bias[:, [i]] = one.values, one.bias
-            networks.slopes[i] = one.slopes[0]
+            networks.put(i, one)
 
     def refit(self, network: Networks, training: Training, unseen: float) -> None:
         """Train one network on with all the rows."""
-        self._fit(network, training, training.rows, self.batch_rows)
+        self._fit(network, training, training.rows, self._sample_size(training.generation + 1))
 
     def least_squares(
         self, training: Training, near: Networks | None, batch: Batch
@@ -54,6 +53,9 @@ class Tied(Readout):
     def ridge(self, training: Training) -> Ridge:
         """Return a penalty under which credit can be measured."""
         return Ridge(*[max(training.noise, 1e-6) / training.rows.n_effective] * 2)
+
+    def _sample_size(self, generation: int) -> int:
+        return min(self.first_rows * 2 ** min(generation, 8), self.batch_rows)
 
     def _fit(self, network: Networks, training: Training, rows: Rows, n_sampled: int) -> None:
         widths = network.values[network.layout.widths]
@@ -117,27 +119,27 @@ def surprise(
     Also return its derivatives in the log widths, the log noise and the log trend variance.
     """
     n_rows = targets.shape[1]
-    scaled, trend = batch.features * np.exp(-log_widths)[:, None], batch.trend.astype(np.float64)
-    halves = np.square(scaled).sum(axis=0) / 2
-    signal = scaled.T @ scaled - halves - halves[:, None]
-    np.exp(signal.clip(-30, 0, out=signal), out=signal)
-    covariance = signal + (trend_variance * trend.T) @ trend + 1  # the 1 is the bias
+    scaled = batch.features * np.exp(-log_widths)[:, None]
+    halves, ones = np.square(scaled).sum(axis=0) / 2, np.ones(n_rows)
+    signal = np.vstack([scaled, -halves, ones]).T @ np.vstack([scaled, ones, -halves])
+    signal = np.exp(signal.clip(EXPONENT_FLOOR, 0, out=signal), out=signal).T
+    lines = np.vstack([np.sqrt(trend_variance) * batch.trend, ones])  # the last is the bias
     noises = noise / (n_rows * batch.weights.astype(np.float64)).clip(1e-6)
+    # From here on, only lower triangles are read and written, in place.
+    covariance = blas.dsyrk(1.0, lines.T, beta=1.0, c=signal, lower=True)
     covariance[np.diag_indices(n_rows)] += noises
-    root, failed = lapack.dpotrf(covariance, lower=True)
+    root, failed = lapack.dpotrf(covariance, lower=True, overwrite_a=True)
     if failed:
         return 1e3 * n_rows, np.zeros(len(log_widths) + 2)
-    inverse = lapack.dpotri(root, lower=True)[0]
-    inverse += np.tril(inverse, -1).T
-    centred = targets - (targets @ batch.weights)[:, None]
-    pulls = centred @ inverse
+    centred = (targets - (targets @ batch.weights)[:, None]).T
+    pulls = lapack.dpotrs(root, centred, lower=True)[0]
     misfit = (pulls * centred).sum() + 1e-30
     value = n_rows / 2 * np.log(misfit) + np.log(root.diagonal()).sum()
-    by_covariance = (inverse - (pulls.T * (n_rows / misfit)) @ pulls) / 2
-    by_noise = by_covariance.diagonal() @ noises
-    by_trend = trend_variance * ((trend @ by_covariance) * trend).sum()
-    by_covariance *= signal
-    by_widths = 2 * (
-        scaled**2 @ by_covariance.sum(axis=0) - (scaled @ by_covariance * scaled).sum(1)
-    )
+    inverse = lapack.dpotri(root, lower=True, overwrite_c=True)[0]
+    slopes = blas.dsyrk(-n_rows / misfit / 2, pulls, beta=0.5, c=inverse, lower=True, overwrite_c=True)
+    by_noise = slopes.diagonal() @ noises
+    by_trend = (blas.dsymm(1.0, slopes, lines.T, lower=True) * lines.T)[:, :-1].sum()
+    slopes *= signal
+    sums = blas.dsymm(1.0, slopes, np.vstack([scaled, ones]).T, lower=True).T
+    by_widths = 2 * (np.square(scaled) @ sums[-1] - (scaled * sums[:-1]).sum(axis=1))
     return value, np.append(by_widths, [by_noise, by_trend])

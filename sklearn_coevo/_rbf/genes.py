@@ -104,6 +104,11 @@ class Networks:
         values, bias = self.values.take(some, axis=1), self.bias.take(some, axis=1)
         return Networks(self.layout, values, bias, self.slopes[some])
 
+    def put(self, place: int, one: "Networks") -> None:
+        """Write one network over the one at this place."""
+        self.values[:, place], self.bias[:, place] = one.values[:, 0], one.bias[:, 0]
+        self.slopes[place] = one.slopes[0]
+
     def copy(self) -> "Networks":
         """Return a copy of all the networks."""
         return Networks(self.layout, self.values.copy(), self.bias.copy(), self.slopes.copy())

@@ -13,6 +13,8 @@ class Kind:
     tilted_share: float = 0.0  # of new neurons
     max_features: int | None = None  # the columns that one neuron may use
     tied: bool = False  # all neurons share their widths, and stay where they were born
+    second_order: bool = False  # it learns by Levenberg-Marquardt steps
     penalty: float = 1.0  # multiplies the readout's penalties
     step: float = 1.0  # multiplies its step sizes
+    jitter: float = 0.0  # a classifier's noise on the features, and its share of silenced neurons
     renewal: float = 0.3  # the share of a network that guided breeding replaces

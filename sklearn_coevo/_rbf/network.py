@@ -10,6 +10,8 @@ from .genes import Networks
 from .kernels import EXPONENT_FLOOR, Kernel
 from .rows import Rows, block_rows, lift
 
+_CANCELLING = 1e4  # the weights' total size, relative to the outputs' range
+
 
 @dataclass(frozen=True, eq=False)
 class RBFNetwork:
@@ -59,7 +61,7 @@ class RBFNetwork:
         ndarray of shape (n_samples, n_neurons)
             Values between 0 and 1.
         """
-        return self._respond(features)[0].T
+        return np.exp(self._exponents(features)[0]).T
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         """Return the network's outputs.
@@ -74,9 +76,12 @@ class RBFNetwork:
         ndarray of shape (n_samples, n_outputs)
             The weighted sums of the activations, plus the linear part and the bias.
         """
-        values = np.asarray(features, dtype=np.float64) @ self.slopes + self.bias
+        values = np.asarray(features, dtype=np.float64) @ self.slopes
+        function, constant = self._summation
         for block in self._blocks(len(features)):
-            values[block] += self.activations(features[block]) @ self.weights
+            exponents = self._exponents(features[block])[0]
+            values[block] += function(exponents, out=exponents).T @ self.weights
+        values += constant
         return values
 
     def gradient(self, features: np.ndarray) -> np.ndarray:
@@ -96,7 +101,8 @@ class RBFNetwork:
         quadratic, linear = self._coefficients
         n_seen = len(linear) - 1
         for block in self._blocks(len(features)):
-            activations, projections = self._respond(features[block])
+            exponents, projections = self._exponents(features[block])
+            activations = np.exp(exponents)
             for output, weights in enumerate(self.weights.T):
                 terms = activations * weights[:, None]
                 by_lifted = quadratic[:-1] @ terms
@@ -105,19 +111,30 @@ class RBFNetwork:
                 found[block, output, :n_seen] += slopes.T
         return found
 
-    def _respond(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _exponents(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         quadratic, linear = self._coefficients
         n_seen = len(linear) - 1
         lifted = lift(np.asarray(features)[:, :n_seen], np.float64)
         exponents, projections = quadratic.T @ lifted, linear.T @ lifted[n_seen:]
         exponents[: len(projections)] -= np.square(projections)
-        exponents.clip(EXPONENT_FLOOR, 0, out=exponents)
-        return np.exp(exponents, out=exponents), projections
+        return exponents.clip(EXPONENT_FLOOR, 0, out=exponents), projections
 
     def _blocks(self, n_rows: int) -> Iterator[slice]:
         # The few arrays of this many rows that a prediction needs fit in the cache.
         size = block_rows(4 * len(self.centers) + 1)
         return (slice(start, start + size) for start in range(0, n_rows, size))
+
+    @cached_property
+    def _summation(self) -> tuple[np.ufunc, np.ndarray]:
+        """Return what turns exponents into the terms of the sum, and the constant to add.
+
+        Where wide neurons have large weights that cancel, their activations' distance from 1
+        keeps the digits that finite differences need. It takes twice as long.
+        """
+        swing = np.ptp(self.activations(self.centers[:16]) @ self.weights, axis=0) if len(self.centers) else 0
+        if (np.abs(self.weights).sum(axis=0) > _CANCELLING * swing).any():
+            return np.expm1, self.weights.sum(axis=0) + self.bias
+        return np.exp, self.bias
 
     @cached_property
     def _coefficients(self) -> tuple[np.ndarray, np.ndarray]:
