@@ -34,6 +34,7 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
     history_: dict[str, np.ndarray]
     _run: Run
     _signature: dict[str, Any]  # what a warm start must find unchanged
+    _converted: dict[str, Any] | None = None  # what an older format had, and cannot be derived
 
     def __init__(
         self,
@@ -170,6 +171,11 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         options = {name: params[name] for name in ("cv", "categorical_features")}
         data = self._prepare(Arguments(X, y, **metadata, **options, robust=robust), loss)
         continues = params["warm_start"] and self.__sklearn_is_fitted__()
+        if continues and not hasattr(self, "_run"):
+            raise ValueError(
+                "This model was saved by an earlier release, whose run cannot be continued. It "
+                "still predicts. Fit it once with warm_start=False; that run can be continued."
+            )
         seed = self._run.race.seed if continues else draw_seed(params["random_state"])
         plan = make_plan(params, readout, loss, data, fraction)
         signature = _signature(params, data, plan, screen)
@@ -223,6 +229,7 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
             "_preprocessor": preprocessor,
             "_target": data.target,
             "_run": run,
+            "_converted": None,
             "history_": run.history(),
             "n_generations_": run.generation,
             "n_evaluations_": sum(island.history["n_evaluations"][-1] for island in run.islands),
@@ -238,12 +245,16 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         """The neurons' centres, in the user's columns and units."""
         self._require_fitted()
         preprocessor = self._preprocessor
+        if self._converted:
+            return preprocessor.columns.restore(np.array(self._converted["centers"]))
         return preprocessor.columns.restore(preprocessor.inverse_transform(self.network_.centers))
 
     @property
     def populations_(self) -> list[dict[str, np.ndarray]]:
         """Both populations of each island, as the last generation left them."""
         self._require_fitted()
+        if self._converted:
+            return deepcopy(self._converted["populations"])
         return [island.describe_populations() for island in self._run.islands]
 
     def explain(self, X: ArrayLike, n_top: int = 5) -> Explanation:

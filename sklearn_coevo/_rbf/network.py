@@ -131,6 +131,11 @@ class RBFNetwork:
     def __reduce__(self) -> tuple[type, tuple[np.ndarray, ...]]:
         return RBFNetwork, tuple(getattr(self, field.name) for field in fields(self))
 
+    def __setstate__(self, state: dict[str, np.ndarray]) -> None:
+        # Only a network that release 0.1.0 pickled has a state. It has no linear part.
+        state = {"slopes": np.zeros((state["centers"].shape[1], len(state["bias"])))} | state
+        vars(self).update({field.name: state[field.name] for field in fields(self)})
+
 
 RBFNetwork.__module__ = "sklearn_coevo"  # a pickle names the class by its public place
 

@@ -3,6 +3,8 @@
 import importlib
 import io
 import pickle
+from copy import copy, deepcopy
+from dataclasses import fields, make_dataclass
 
 import joblib
 import numpy as np
@@ -10,10 +12,17 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from scipy.spatial.distance import cdist
+from sklearn import config_context
+from sklearn.base import clone
 
-from sklearn_coevo._estimators import persistence
+from sklearn_coevo import SurrogateFitness
+from sklearn_coevo._estimators import format_2, persistence
 from sklearn_coevo.credit import WeightCredit
-from tests.models import assert_same_run, regressor, wave
+from tests.hooks import Recorder, needs_callbacks
+from tests.models import assert_same_run, raw_output, regressor, wave
+from tests.saved.write import answers, models
+
+PUBLIC = ("sklearn_coevo", "sklearn_coevo.baselines", "sklearn_coevo.credit")
 
 
 class PlainUnpickler(pickle.Unpickler):
@@ -21,9 +30,128 @@ class PlainUnpickler(pickle.Unpickler):
 
     def find_class(self, module, name):
         if module.split(".")[0] != "numpy":
-            assert module in ("sklearn_coevo", "sklearn_coevo.credit"), f"{module}.{name}"
+            assert module in PUBLIC, f"{module}.{name}"
             assert name in importlib.import_module(module).__all__
         return super().find_class(module, name)
+
+
+def reopened(value):
+    return PlainUnpickler(io.BytesIO(pickle.dumps(value))).load()
+
+
+def from_state(kind, state):
+    model = object.__new__(kind)
+    model.__setstate__(state)
+    return model
+
+
+def tags_in(value):
+    if isinstance(value, dict | list):
+        yield from [value[format_2.TAG]] if type(value) is dict and format_2.TAG in value else []
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from tags_in(item)
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return dict(models())
+
+
+@pytest.mark.parametrize("tag", format_2.RECORDS)
+def test_the_format_has_a_key_for_every_field(tag):
+    kind, keys = format_2.RECORDS[tag]
+    saved = format_2.fields_by_key(keys).values()
+    assert sorted(saved) == sorted(f.name for f in fields(kind)), "update format_2.RECORDS"
+
+
+def test_the_format_has_a_key_for_every_fitted_attribute(fitted):
+    states = [model.__getstate__() for model in fitted.values()]
+    assert not {name for state in states for name in state["other"]}, "update format_2.SECTIONS"
+    for section, keys in format_2.SECTIONS.items():
+        assert {k for state in states for k in state[section]} == set(format_2.fields_by_key(keys))
+    assert set(tags_in(states)) == set(format_2.RECORDS)
+
+
+def test_every_estimator_answers_the_same_from_plain_data(fitted):
+    for name, model in fitted.items():
+        np.testing.assert_equal(answers(name, reopened(model)), answers(name, model), name)
+
+
+def test_keys_outlive_the_names_of_fields(monkeypatch):
+    renamed = make_dataclass("Renamed", ["values"])
+    monkeypatch.setitem(format_2.RECORDS, "category", (renamed, "levels:values"))
+    assert format_2.unpack({"__record__": "category", "levels": ["a"]}) == renamed(["a"])
+
+
+def test_the_predictor_needs_no_run(kind):
+    X, y = kind.data()
+    model = kind.model(warm_start=True).fit(X, y)
+    state = model.__getstate__()
+    assert set(tags_in(state.pop("run"))).isdisjoint(tags_in(state))
+    loaded = from_state(type(model), state)
+    assert_array_equal(raw_output(loaded, X), raw_output(model, X))
+    np.testing.assert_equal(tuple(loaded.explain(X)), tuple(model.explain(X)))
+    with pytest.raises(ValueError, match="warm_start=False"):
+        loaded.fit(X, y)
+
+
+def test_a_missing_parameter_gets_its_default_and_a_foreign_attribute_stays(kind):
+    model = kind.model(mutation_rate=0.5)
+    model.note = "for the spring"
+    state = model.__getstate__()
+    del state["parameters"]["mutation_rate"]
+    loaded = from_state(type(model), state)
+    assert clone(loaded).get_params() == kind.model().get_params()
+    assert loaded.note == "for the spring"
+
+
+def test_a_network_and_an_explanation_name_only_public_classes():
+    X, y = wave()
+    model = regressor().fit(X, y)
+    explanation = model.explain(X)
+    np.testing.assert_equal(tuple(reopened(explanation)), tuple(explanation))
+    features = model._preprocessor.transform(X)
+    assert_array_equal(reopened(model.network_).predict(features)[:, 0], model.predict(X))
+
+
+@pytest.mark.parametrize("wrap", [lambda model: model, SurrogateFitness], ids=["bare", "wrapped"])
+def test_requests_are_saved_as_plain_data(wrap):
+    with config_context(enable_metadata_routing=True):
+        model = wrap(regressor().set_fit_request(sample_weight="exposure", groups=False))
+        model.set_predict_request(return_std=True)
+    routing = reopened(clone(model).fit(*wave())).get_metadata_routing()
+    assert routing.consumes("fit", ["exposure", "sample_weight", "groups"]) == {"exposure"}
+    assert routing.consumes("predict", ["return_std"]) == {"return_std"}
+
+
+@needs_callbacks
+def test_a_fitted_model_is_saved_without_its_callbacks():
+    X, y = wave()
+    inner, outer = Recorder(), Recorder()
+    model = SurrogateFitness(regressor().set_callbacks(inner)).set_callbacks(outer).fit(X, y)
+    for saved in (model, inner.models[0]):  # the second is a checkpoint from within the fit
+        assert_array_equal(reopened(saved).predict(X), saved.predict(X))
+    n_events = len(inner.events)
+    model.fit(X, y)
+    assert len(inner.events) == len(outer.events) == 2 * n_events
+
+
+@needs_callbacks
+def test_copies_and_unfitted_estimators_keep_their_callbacks():
+    model = regressor().set_callbacks(Recorder(stop_after=1))
+    sent = pickle.loads(pickle.dumps(model))
+    model.fit(*wave())._skl_callbacks[0].models.clear()
+    for twin in (sent, deepcopy(model), copy(model)):
+        assert twin.fit(*wave()).n_generations_ == 1
+
+
+def test_a_deep_copy_shares_nothing():
+    X, y = wave()
+    model = regressor().fit(X, y)
+    twin = deepcopy(model)
+    assert_same_run(twin, model, X)
+    twin.network_.bias[:] += 1
+    np.testing.assert_allclose(twin.predict(X), model.predict(X) + 1)
 
 
 def messy(X):
@@ -43,7 +171,7 @@ def test_a_pickle_holds_only_plain_types_and_public_classes(kind, credit):
     X = messy(X)
     model = kind.model(credit_strategy=credit).fit(X, pd.Series(y), X_val=X[:50], y_val=y[:50])
     model.predict(X)  # fills whatever is cached
-    assert_same_run(PlainUnpickler(io.BytesIO(pickle.dumps(model))).load(), model, X)
+    assert_same_run(reopened(model), model, X)
 
 
 def test_a_memory_mapped_model_predicts_and_goes_on(kind, tmp_path):
