@@ -1,29 +1,30 @@
 """Puts the whole ONNX model together."""
 
-import json
 import warnings
 from itertools import count
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 from numpy.typing import DTypeLike
 from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
 from .._estimators.access import coevo_model, require, unwrap
-from .._inputs.cells import factorize, holds_plain_numbers
-from .._inputs.containers import as_floats, as_table, iter_columns
-from .._inputs.table import _label
-from ._columns import text_columns
-from ._feed import NAMES_KEY, onnx_inputs
+from .._inputs.columns import as_list
+from .._inputs.containers import Table
+from .._inputs.table import Columns, label
+from ._columns import NumberLevels, form_of, text_columns
+from ._feed import describe_columns, onnx_inputs
 from ._graph import DOUBLE, ML_DOMAIN, ML_OPSET, OPSET, TEXT, Graph, Tensor, describe, element_type
 from ._predictor import add_predictor
 from ._steps import Steps, convert_steps, open_session, picks_columns
 
-_TOLERANCE = 1e-5
+# By the inputs' type, as shares of the outputs' scale
+_TOLERANCES = {"float64": 1e-8, "float32": 1e-5}
+_STEPS_TOLERANCE = 1e-5  # skl2onnx keeps some constants in float32
 _CHECKED_ROWS = 500
 _OUTPUTS = ("label", "probabilities", "prediction")
-_READING = "a cell is read differently. Is there a tab or a line break around a text?"
 _INNER = "coevo/"  # starts every name that the user does not see
 
 
@@ -47,8 +48,9 @@ def to_onnx(estimator: Any, X: Any = None, *, dtype: DTypeLike | None = None) ->
     onnx.ModelProto
         Its input is the matrix ``X``. With text columns, or a `ColumnTransformer` on a data
         frame, it has an input of shape (n_samples, 1) for each column; `onnx_inputs` prepares
-        either form. A classifier has the outputs ``label`` and ``probabilities``, and a regressor
-        has ``prediction``, shaped as by ``predict`` and ``predict_proba``.
+        either form, and turns dates, times and durations into days. A classifier has the outputs
+        ``label`` and ``probabilities``, and a regressor has ``prediction``,
+        shaped as by ``predict`` and ``predict_proba``.
 
     Raises
     ------
@@ -61,27 +63,41 @@ def to_onnx(estimator: Any, X: Any = None, *, dtype: DTypeLike | None = None) ->
     require("onnx", "onnx")
     steps, last = unwrap(estimator)
     model: Any = coevo_model(last, "cannot be exported")
-    table = None if X is None else as_table(X)[:_CHECKED_ROWS]
+    table = None if X is None else _first_rows(X)
     dtype = _choose_dtype(dtype, X, table)
 
     if steps:
-        names, inputs = _pipeline_inputs(steps, table, dtype)
+        kinds, (names, inputs) = None, _pipeline_inputs(steps, table, dtype)
     else:
-        names = model._preprocessor.columns.names
-        is_text = text_columns(model._preprocessor)
+        columns, is_text = model._preprocessor.columns, text_columns(model._preprocessor)
+        _check_levels(columns, is_text, dtype)
+        names, kinds = columns.names, columns.kinds
         inputs = _declare_inputs(names, is_text, dtype, by_column=any(is_text))
     earlier = convert_steps(steps, inputs, dtype) if steps else None
     model_proto = _assemble(model, earlier, inputs, dtype)
-    if names:
-        model_proto.metadata_props.add(key=NAMES_KEY, value=json.dumps(names))
+    describe_columns(model_proto, names, kinds)
     if table is not None:
         _check_agreement(model_proto, steps, model, table, dtype)
     return model_proto
 
 
+def _first_rows(X: Any) -> Any:
+    table = Table(X)
+    if isinstance(table.data, list):  # the columns of a dict
+        return {name: cells[:_CHECKED_ROWS] for name, cells in zip(X, table.data, strict=True)}
+    return nw.to_native(table.data[:_CHECKED_ROWS], pass_through=True)
+
+
+def _check_levels(columns: Columns, is_text: list[bool], dtype: np.dtype) -> None:
+    for j, kind in enumerate(columns.kinds):
+        name = label(columns.names, j)
+        if isinstance(form := form_of(kind, is_text[j], name), NumberLevels):
+            form.check(dtype, name)
+
+
 def _choose_dtype(dtype: Any, X: Any, table: Any) -> np.dtype:
     if dtype is None:
-        matrix = None if table is None else as_floats(table)
+        matrix = None if table is None else Table(table).floats()
         # Reading narrows small integers and sparse counts to float32, which X did not ask for.
         if matrix is None or matrix.dtype != getattr(X, "dtype", matrix.dtype):
             return DOUBLE
@@ -98,8 +114,7 @@ def _pipeline_inputs(
     names = [str(name) for name in getattr(first, "feature_names_in_", [])] or None
     by_name = names is not None and picks_columns(steps)
     if table is not None:
-        columns = enumerate(iter_columns(table))
-        is_text = [_holds_text(cells, _label(names, j)) for j, cells in columns]
+        is_text = [_holds_text(cells) for cells, _ in Table(table).columns()]
     elif by_name or hasattr(first, "categories_") or not hasattr(first, "n_features_in_"):
         raise ValueError(
             f"The types of this pipeline's columns are not known from its {type(first).__name__}. "
@@ -114,10 +129,8 @@ def _pipeline_inputs(
     return names, _declare_inputs(names, is_text, dtype, by_column=by_name or any(is_text))
 
 
-def _holds_text(cells: Any, label: str) -> bool:
-    if holds_plain_numbers(cells):
-        return False
-    return any(isinstance(value, str) for value in factorize(cells, label)[0])
+def _holds_text(cells: Any) -> bool:
+    return any(isinstance(cell, str) for cell in as_list(cells))
 
 
 def _declare_inputs(
@@ -210,17 +223,17 @@ def _check_agreement(
         expected = estimator.predict(table)
         scale = np.maximum(np.abs(expected).max(axis=0), model._target.deviation) + 1e-300
     causes = ", ".join(f"{name!r} ({type(step).__name__})" for name, step in steps)
-    cause = f"skl2onnx does not reproduce one of the steps {causes}." if steps else _READING
+    cause = f" skl2onnx does not reproduce one of the steps {causes}." if steps else ""
     try:
         found = open_session(model_proto).run(None, feed)[-1]
     except ImportError:
         raise
     except Exception as error:  # onnxruntime has no base class for its errors
-        raise ValueError(f"The exported graph fails on X: {cause} {error}") from error
+        raise ValueError(f"The exported graph fails on X.{cause} {error}") from error
     difference = np.max(np.abs(found - expected) / scale)
-    if difference <= _TOLERANCE:
+    if difference <= (_STEPS_TOLERANCE if steps else _TOLERANCES[dtype.name]):
         return
     message = f"On X, the exported graph is off by {difference:.1e} of the outputs' scale"
     if dtype == DOUBLE:
-        raise ValueError(f"{message}: {cause}")
+        raise ValueError(f"{message}.{cause}")
     warnings.warn(f"{message}. Export with dtype=np.float64 to avoid rounding.", stacklevel=3)

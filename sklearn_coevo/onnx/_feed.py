@@ -5,23 +5,33 @@ from typing import Any
 
 import numpy as np
 
-from .._inputs.cells import factorize, holds_plain_numbers, to_numbers
-from .._inputs.containers import Cells, as_floats, as_table, column_names, iter_columns
-from .._inputs.table import _label
+from .._estimators.format_2 import pack, unpack
+from .._inputs.columns import Category, Number, as_list
+from .._inputs.containers import Table
+from .._inputs.table import Columns, label
+from ._columns import form_of
 from ._graph import TEXT, describe
 
-NAMES_KEY = "feature_names"
+_NAMES_KEY, _KINDS_KEY = "feature_names", "column_kinds"
+
+
+def describe_columns(model_proto: Any, names: list[str] | None, kinds: list[Any] | None) -> None:
+    """Put in the model's metadata what `onnx_inputs` needs. A pipeline's columns have no kinds."""
+    for key, value in ((_NAMES_KEY, names), (_KINDS_KEY, kinds)):
+        if value:
+            model_proto.metadata_props.add(key=key, value=json.dumps(pack(value)))
 
 
 def onnx_inputs(model_proto: Any, X: Any) -> dict[str, np.ndarray]:
-    """Cut a table into the arrays that a model from `to_onnx` takes.
+    """Read a table as ``predict`` does, and return the arrays that a model from `to_onnx` takes.
 
     Parameters
     ----------
     model_proto : onnx.ModelProto
         The exported model.
-    X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
-        The rows, with the columns that the estimator was fitted on, in the same order.
+    X : array-like, data frame, sparse matrix or dict
+        The rows, with the columns that the estimator was fitted on. A dict from names to values
+        is one row.
 
     Returns
     -------
@@ -29,31 +39,31 @@ def onnx_inputs(model_proto: Any, X: Any) -> dict[str, np.ndarray]:
         The second argument of ``onnxruntime.InferenceSession.run``.
     """
     inputs = [describe(value) for value in model_proto.graph.input]
-    table = as_table(X)
-    names, n_columns = column_names(table), sum(tensor.shape[1] or 0 for tensor in inputs)
-    if table.shape[1] != n_columns:
-        raise ValueError(f"X has {table.shape[1]} columns, but the model takes {n_columns}.")
+    is_text = [tensor.dtype == TEXT for tensor in inputs for _ in range(tensor.shape[1] or 0)]
     metadata = {entry.key: entry.value for entry in model_proto.metadata_props}
-    expected = json.loads(metadata.get(NAMES_KEY, "null"))
-    if names and expected and names != expected:
-        raise ValueError(f"X has the columns {names}, but the model takes {expected}, in order.")
+    names, kinds = (unpack(json.loads(metadata.get(k, "null"))) for k in (_NAMES_KEY, _KINDS_KEY))
+    if kinds:
+        read = Columns(names, kinds).read(X)
+        columns = [
+            form_of(kind, is_text[j], label(names, j)).feed(read[:, j])
+            for j, kind in enumerate(kinds)
+        ]
+    else:
+        columns = _for_steps(X, names, is_text)
+    ends = np.cumsum([tensor.shape[1] or 0 for tensor in inputs])
+    return {
+        tensor.name: np.array(columns[start:end], dtype=tensor.dtype).T
+        for tensor, start, end in zip(inputs, [0, *ends], ends, strict=False)
+    }
 
-    is_matrix = len(inputs) == 1 and inputs[0].dtype != TEXT
-    if is_matrix and (matrix := as_floats(table)) is not None:
-        return {inputs[0].name: matrix.astype(inputs[0].dtype, copy=False)}
-    columns = [
-        _convert(cells, inputs[0 if is_matrix else j].dtype, _label(names, j))
-        for j, cells in enumerate(iter_columns(table))
-    ]
-    if is_matrix:
-        return {inputs[0].name: np.column_stack(columns)}
-    return {tensor.name: column[:, None] for tensor, column in zip(inputs, columns, strict=True)}
 
-
-def _convert(cells: Cells, dtype: np.dtype, label: str) -> np.ndarray:
-    if dtype == TEXT:
-        return np.array([str(cell) for cell in cells], dtype=TEXT)
-    if holds_plain_numbers(cells):
-        return np.asarray(cells, dtype=dtype)
-    values, places = factorize(cells, label)
-    return to_numbers(values, label)[0][places].astype(dtype)
+def _for_steps(X: Any, names: list[str] | None, is_text: list[bool]) -> list[np.ndarray]:
+    """Read the numbers. Text goes to a pipeline's first step as it is."""
+    read = Columns(names, [Category([]) if text else Number() for text in is_text]).read(X)
+    columns = list(read.T)
+    table = Table({name: X[name] for name in names} if names and isinstance(X, dict) else X)
+    for j, (cells, places) in enumerate(table.columns()):
+        if is_text[j]:
+            texts = np.array([str(cell) for cell in as_list(cells)], dtype=TEXT)
+            columns[j] = texts if places is None else texts[places]
+    return columns

@@ -50,7 +50,7 @@ class Graph:
         self, operator: str, *inputs: Any, domain: str = "", n_outputs: int = 1, **attributes: Any
     ) -> str:
         """Add a node and return its first output. Inputs are names, or constant values."""
-        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
         outputs = [self.unique_name(operator) for _ in range(n_outputs)]
         self.nodes.append(Node(operator, names, outputs, domain, attributes))
         return outputs[0]
@@ -63,6 +63,14 @@ class Graph:
         """Pick columns of a matrix."""
         return self.add("Gather", name, np.asarray(places, dtype=np.int64), axis=1)
 
+    def clip(self, name: str, low: Any, high: Any) -> str:
+        """Keep values within bounds, which may differ from column to column."""
+        return self.add("Min", self.add("Max", name, low), high)
+
+    def fill(self, name: str, value: Any) -> str:
+        """Put a value in the place of NaN."""
+        return self.add("Where", self.add("IsNaN", name), value, name)
+
     def side_by_side(self, parts: list[Any]) -> str:
         """Join matrices that have the same rows."""
         return parts[0] if len(parts) == 1 else self.add("Concat", *parts, axis=1)
@@ -71,7 +79,8 @@ class Graph:
         """Give a result the name of an output."""
         self.nodes.append(Node("Identity", [name], [output], "", {}))
 
-    def _constant(self, value: Any) -> str:
+    def constant(self, value: Any) -> str:
+        """Store a value, and return its name."""
         name = self.unique_name("constant")
         self.constants[name] = np.asarray(value)
         return name

@@ -9,28 +9,23 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
-from .._inputs.cells import UNKNOWN
-from .._inputs.encoding import Encoding
-from .._inputs.scaling import Scaling
-from .._rbf.kernels import EXPONENT_FLOOR
+from .._inputs.preprocessor import Preprocessor
+from .._rbf.kernels import EXPONENT_FLOOR, Kernel
 from .._rbf.network import RBFNetwork
 from ._columns import read_columns
-from ._graph import DOUBLE, TEXT, Graph, Tensor
+from ._encoders import encode
+from ._graph import TEXT, Graph, Tensor
 
 
 def add_predictor(
     graph: Graph, model: Any, inputs: list[Tensor], dtype: np.dtype, raw_scores: bool = False
 ) -> list[Tensor]:
     """Add the model. Return labels and probabilities (or raw scores), or a prediction matrix."""
-    preprocessor = model._preprocessor
-    matrix = read_columns(graph, preprocessor, inputs)
-    if preprocessor.encoding.n_features:
-        features = _encode(graph, preprocessor.encoding, matrix)
-        outputs = _run_network(graph, model.network_, _scale(graph, preprocessor.scaling, features))
-    else:
-        outputs = _repeat_constant(graph, model.network_, matrix)
+    matrix = read_columns(graph, model._preprocessor.columns, inputs)
+    outputs = _run_network(graph, model.network_, _features(graph, model._preprocessor, matrix))
     n_outputs = len(model.network_.bias)
     if not is_classifier(model):
+        outputs = graph.add("Exp", outputs) if model._has_log_link else outputs
         return [Tensor(graph.cast(outputs, dtype), dtype, (None, n_outputs))]
 
     # Two classes share one output, the log odds of the second. The first's logit is 0, but
@@ -55,52 +50,28 @@ def exported_labels(classes: np.ndarray) -> np.ndarray:
     )
 
 
-def _encode(graph: Graph, encoding: Encoding, matrix: str) -> str:
-    """Mirror `Encoding.transform`."""
-    values = matrix if encoding.is_identity else graph.columns(matrix, encoding.source)
-    features = values
-    if encoding.is_indicator.any():
-        indicators = graph.cast(graph.add("Equal", values, encoding.level), DOUBLE)
-        is_unknown = graph.add("Equal", values, float(UNKNOWN))
-        indicators = graph.add("Where", is_unknown, encoding.if_unknown, indicators)
-        features = graph.add("Where", encoding.is_indicator, indicators, values)
-    return graph.add("Where", graph.add("IsNaN", values), encoding.if_missing, features)
+def _features(graph: Graph, preprocessor: Preprocessor, matrix: str) -> str:
+    """Mirror `Preprocessor.transform`, and add a last column of ones.
 
-
-def _scale(graph: Graph, scaling: Scaling, features: str) -> str:
-    """Mirror `Scaling.transform`."""
-    clipped = graph.add("Min", graph.add("Max", features, scaling.low), scaling.high)
-    scaled = graph.add("Div", graph.add("Sub", clipped, scaling.origin), scaling.unit)
-    if not len(scaling.bent):
-        return scaled
-    bent = _asinh(graph, graph.columns(scaled, scaling.bent))
-    bent = graph.add("Add", graph.add("Mul", bent, scaling.gain), scaling.shift)
-    places = np.arange(len(scaling.unit))
-    places[scaling.bent] = len(places) + np.arange(len(scaling.bent))
-    return graph.columns(graph.side_by_side([scaled, bent]), places)
-
-
-def _asinh(graph: Graph, values: str) -> str:
-    # onnxruntime's Asinh takes only float32. Working on |x| avoids cancellation below zero.
-    root = graph.add("Sqrt", graph.add("Add", graph.add("Mul", values, values), 1.0))
-    size = graph.add("Log", graph.add("Add", graph.add("Abs", values), root))
-    return graph.add("Mul", graph.add("Sign", values), size)
+    With it no matrix is empty, even without features: older runtimes reject empty products.
+    """
+    encoders = [encoder for encoder in preprocessor.encoders if len(encoder.places)]
+    ones = graph.add("Where", graph.add("IsNaN", graph.columns(matrix, [0])), 1.0, 1.0)
+    parts = graph.side_by_side([*(encode(encoder, graph, matrix) for encoder in encoders), ones])
+    places = np.hstack([*(encoder.places for encoder in encoders), len(preprocessor.source)])
+    return graph.columns(parts, places.argsort())
 
 
 def _run_network(graph: Graph, network: RBFNetwork, features: str) -> str:
-    """Mirror `RBFNetwork.predict`. The coefficients' last row belongs to the constant 1."""
-    quadratic, linear = network._kernel.quadratic, network._kernel.linear
-    lifted = graph.side_by_side([graph.add("Mul", features, features), features])
-    exponents = graph.add("Gemm", lifted, quadratic[:-1], quadratic[-1])
-    if linear is not None:
-        projections = graph.add("Gemm", features, linear[:-1], linear[-1])
+    """Mirror `RBFNetwork.predict`. An infinite width gives coefficients of zero."""
+    kernel = Kernel(network.centers.T, np.log(network.widths.T), network.tilts.T)
+    n_seen = network.centers.shape[1]
+    seen = graph.columns(features, [*range(n_seen), len(network.slopes)])
+    lifted = graph.side_by_side([graph.add("Mul", seen, seen), seen])
+    exponents = graph.add("MatMul", lifted, np.insert(kernel.quadratic, n_seen, 0, axis=0))
+    if network.tilts.any():
+        projections = graph.add("MatMul", seen, kernel.linear)
         exponents = graph.add("Sub", exponents, graph.add("Mul", projections, projections))
-    exponents = graph.add("Min", graph.add("Max", exponents, EXPONENT_FLOOR), 0.0)
-    return graph.add("Gemm", graph.add("Exp", exponents), network.weights, network.bias)
-
-
-def _repeat_constant(graph: Graph, network: RBFNetwork, matrix: str) -> str:
-    """Stand in for a network without features, whose empty products older runtimes reject."""
-    constant = network.predict(np.empty((1, 0)))
-    finite_column = graph.cast(graph.add("IsNaN", graph.columns(matrix, [0])), DOUBLE)
-    return graph.add("Gemm", finite_column, np.zeros_like(constant), constant)
+    activations = graph.add("Exp", graph.clip(exponents, EXPONENT_FLOOR, 0.0))
+    trend = graph.add("MatMul", features, np.vstack([network.slopes, network.bias]))
+    return graph.add("Gemm", activations, network.weights, trend)

@@ -1,0 +1,87 @@
+"""The ONNX form of each encoder: the matrix that `Columns.read` gives -> features."""
+
+from functools import singledispatch
+
+import numpy as np
+
+from .._inputs.encoders import Cycles, Encoder, Gaps, Levels, Numbers
+from ._columns import GAP
+from ._graph import DOUBLE, Graph
+from ._search import pick, search
+
+
+@singledispatch
+def encode(encoder: Encoder, graph: Graph, matrix: str) -> str:
+    """Mirror the encoder's `transform`, with a column for each feature."""
+    raise NotImplementedError(f"{type(encoder).__name__} has no ONNX form.")
+
+
+@encode.register
+def _numbers(numbers: Numbers, graph: Graph, matrix: str) -> str:
+    values = graph.columns(matrix, numbers.source)
+    values = graph.clip(graph.fill(values, numbers.fill.T), *numbers.limits[..., 0])
+    if numbers.knots:
+        rows = list(numbers.knots)
+        lines = _interpolate(graph, graph.columns(values, rows), list(numbers.knots.values()))
+        values = _replace(graph, values, len(numbers.source), rows, lines)
+    values = graph.add("Div", graph.add("Sub", values, numbers.origin.T), numbers.unit.T)
+    if len(numbers.bent):
+        bent = _asinh(graph, graph.columns(values, numbers.bent))
+        bent = graph.add("Add", graph.add("Mul", bent, numbers.gain.T), numbers.shift.T)
+        values = _replace(graph, values, len(numbers.source), numbers.bent, bent)
+    within = graph.clip(values, *numbers.edges[..., 0])
+    beyond = graph.add("Div", graph.add("Sub", values, within), numbers.reach.T)
+    return graph.add("Add", within, graph.add("Mul", graph.add("Tanh", beyond), numbers.reach.T))
+
+
+@encode.register
+def _gaps(gaps: Gaps, graph: Graph, matrix: str) -> str:
+    is_missing = graph.add("IsNaN", graph.columns(matrix, gaps.source))
+    return graph.add("Where", is_missing, gaps.missing.T, gaps.present.T)
+
+
+@encode.register
+def _cycles(cycles: Cycles, graph: Graph, matrix: str) -> str:
+    given = graph.columns(matrix, cycles.source)
+    days = graph.fill(given, 0.0)
+    days = graph.add("Where", cycles.whole_days.T, _floor(graph, days), days)
+    angles = graph.add("Add", graph.add("Mul", days, cycles.frequency.T), cycles.phase.T)
+    waves = graph.add("Mul", graph.add("Sin", angles), cycles.amplitude.T)
+    return graph.add("Where", graph.add("IsNaN", given), 0.0, waves)
+
+
+@encode.register
+def _levels(levels: Levels, graph: Graph, matrix: str) -> str:
+    # The codes of a gap and of a new level count from the table's end.
+    codes = graph.fill(graph.columns(matrix, levels.source[0]), float(GAP))
+    return graph.add("Gather", levels.table.T.astype(DOUBLE), graph.cast(codes, np.int64))
+
+
+def _interpolate(graph: Graph, values: str, lines: list[np.ndarray]) -> str:
+    """Mirror `np.interp`, with a broken line for each column."""
+    corners, images = zip(*lines, strict=True)
+    slopes = [np.r_[np.diff(image) / np.diff(corner), 0] for corner, image in lines]
+    values = graph.clip(values, *np.transpose([corner[[0, -1]] for corner in corners]))
+    places = search(graph, corners, values)
+    run = graph.add("Sub", values, pick(graph, corners, places))
+    rise = graph.add("Mul", run, pick(graph, slopes, places))
+    return graph.add("Add", pick(graph, images, places), rise)
+
+
+def _replace(graph: Graph, matrix: str, width: int, chosen: list[int] | np.ndarray, new: str) -> str:
+    places = np.arange(width)
+    places[chosen] = width + np.arange(len(chosen))
+    return graph.columns(graph.side_by_side([matrix, new]), places)
+
+
+def _asinh(graph: Graph, values: str) -> str:
+    # onnxruntime's Asinh takes only float32. Working on |x| avoids cancellation below zero.
+    root = graph.add("Sqrt", graph.add("Add", graph.add("Mul", values, values), 1.0))
+    size = graph.add("Log", graph.add("Add", graph.add("Abs", values), root))
+    return graph.add("Mul", graph.add("Sign", values), size)
+
+
+def _floor(graph: Graph, values: str) -> str:
+    # Floor takes only float32 in the oldest onnxruntime that we support. A cast cuts towards zero.
+    cut = graph.cast(graph.cast(values, np.int64), DOUBLE)
+    return graph.add("Sub", cut, graph.cast(graph.add("Greater", cut, values), DOUBLE))
