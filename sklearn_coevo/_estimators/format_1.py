@@ -147,7 +147,9 @@ def _centers(points: np.ndarray, encoding: Record, scaling: Record) -> np.ndarra
     level of the highest indicator, which need not be the nearest.
     """
     values, bent = np.array(points), scaling["bent"]
-    values[:, bent] = np.sinh(((points[:, bent] - scaling["shift"]) / scaling["gain"]).clip(-50, 50))
+    values[:, bent] = np.sinh(
+        ((points[:, bent] - scaling["shift"]) / scaling["gain"]).clip(-50, 50)
+    )
     values = values * scaling["unit"] + scaling["origin"]
     matrix, readings = np.tile(encoding["baseline"], (len(points), 1)), encoding["readings"]
     for j in np.unique(readings[:, 0]).astype(int):

@@ -68,7 +68,9 @@ def _interpolate(graph: Graph, values: str, lines: list[np.ndarray]) -> str:
     return graph.add("Add", pick(graph, images, places), rise)
 
 
-def _replace(graph: Graph, matrix: str, width: int, chosen: list[int] | np.ndarray, new: str) -> str:
+def _replace(
+    graph: Graph, matrix: str, width: int, chosen: list[int] | np.ndarray, new: str
+) -> str:
     places = np.arange(width)
     places[chosen] = width + np.arange(len(chosen))
     return graph.columns(graph.side_by_side([matrix, new]), places)

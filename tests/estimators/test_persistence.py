@@ -222,7 +222,8 @@ def test_rounding_the_centres_gives_no_row_of_a_discrete_table(kind):
 
 
 def test_a_pickle_does_not_grow_with_the_rows(kind):
-    small, large = (len(pickle.dumps(kind.model().fit(*kind.data(n)))) for n in (500, 8000))
+    # The number of the spread's anchors stops growing before 2,000 rows.
+    small, large = (len(pickle.dumps(kind.model().fit(*kind.data(n)))) for n in (2000, 16000))
     assert large < 1.1 * small
 
 

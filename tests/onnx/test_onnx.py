@@ -10,6 +10,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from onnx import TensorProto
 from sklearn.base import is_classifier
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
@@ -35,8 +36,10 @@ from sklearn.preprocessing import (
 )
 
 from sklearn_coevo import CoevoRBFClassifier, CoevoRBFRegressor, SurrogateFitness, paper_params
+from sklearn_coevo._inputs.encoders import Cycles, Encoder
 from sklearn_coevo.baselines import RBFEnsembleRegressor, SANEClassifier
 from sklearn_coevo.onnx import onnx_inputs, to_onnx
+from sklearn_coevo.onnx._encoders import encode
 from tests.hooks import skl2onnx_failure
 
 FAILURE = skl2onnx_failure()
@@ -74,7 +77,7 @@ def run(proto, feed):
     return onnxruntime.InferenceSession(proto.SerializeToString(), options).run(None, feed)
 
 
-def assert_agrees(model, rows, proto=None, tolerance=1e-6):
+def assert_agrees(model, rows, proto=None, tolerance=1e-11):
     proto = proto or to_onnx(model)
     onnx.checker.check_model(proto, full_check=True)
     assert {node.domain for node in proto.graph.node} <= {"", "ai.onnx.ml"}
@@ -106,13 +109,14 @@ def table():
             "empty": np.nan,
         }
     )
-    return frame, regressor().fit(frame, Y)
+    with pytest.warns(UserWarning, match="'name'.* not used"):
+        return frame, regressor().fit(frame, Y)
 
 
 def test_plain_matrix_in_and_prediction_out(fitted):
     proto = to_onnx(fitted)
     assert [output.name for output in proto.graph.output] == ["prediction"]
-    assert_allclose(run(proto, {"X": X})[0], fitted.predict(X), atol=1e-6)
+    assert_allclose(run(proto, {"X": X})[0], fitted.predict(X), rtol=0, atol=1e-12)
     assert_agrees(fitted, X[:1])
 
 
@@ -144,11 +148,11 @@ def test_offsets_tails_gaps_and_far_rows(dtype):
     rows = np.column_stack([1e5 + X[:, 0], np.exp(2 * X[:, 1]), -np.exp(2 * X[:, 2]), X[:, 0] > 0])
     rows[::7, 1] = np.nan
     model = regressor().fit(rows, Y)
-    assert len(model._preprocessor.scaling.bent), "the long tails should exercise asinh"
+    assert len(model._preprocessor.numbers.bent), "the long tails should exercise asinh"
     queries = np.vstack([rows, [[np.nan] * 4, [1e30] * 4, [-1e30] * 4, [-1] * 4]]).astype(dtype)
     proto = to_onnx(model, dtype=dtype)
     assert run(proto, {"X": queries})[0].dtype == dtype
-    assert_agrees(model, queries, proto)
+    assert_agrees(model, queries, proto, 1e-11 if dtype == np.float64 else 1e-6)
 
 
 def test_narrow_tilted_neurons_far_from_the_origin():
@@ -162,7 +166,7 @@ def test_narrow_tilted_neurons_far_from_the_origin():
     )
     queries = model.centers_ + rng.normal(0, 0.01, shape)
     assert np.ptp(model.predict(queries)) > 0.01
-    assert_agrees(model, queries)
+    assert_agrees(model, queries, tolerance=1e-8)  # the exponents cancel terms of a million
 
 
 @pytest.mark.parametrize("rows", [X[:, :1], np.ones((150, 2)), X[:, [0, 0, 1]]], ids=range(3))
@@ -184,6 +188,10 @@ def test_text_columns_are_inputs_of_their_own(table):
     proto = to_onnx(model, frame)
     names = [name + "_" * (name == "label") for name in frame]
     assert [tensor.name for tensor in proto.graph.input] == names
+    texts = [
+        t.name for t in proto.graph.input if t.type.tensor_type.elem_type == TensorProto.STRING
+    ]
+    assert texts == ["label_", "town", "name"]
     assert_agrees(model, frame, proto)
     assert_agrees(model, pl.from_pandas(frame.astype({"size": float})), proto)
 
@@ -194,29 +202,108 @@ def test_unseen_padded_and_missing_text(table):
     queries = frame[: len(texts)].assign(label=texts, town=[*texts[1:], " b "], size=7.0)
     assert_agrees(model, queries)
     assert_agrees(model, queries[3:5])  # every text is blank
+    # The graph itself reads such text, for callers in other languages.
+    proto = to_onnx(model)
+    for rows in (queries[:7], queries[3:5]):
+        feed = onnx_inputs(proto, rows) | {"label_": rows[["label"]].to_numpy(object)}
+        assert_allclose(run(proto, feed)[0], model.predict(rows), atol=1e-11)
+
+
+def test_onnx_inputs_reads_what_predict_reads(table):
+    frame, model = table
+    proto = to_onnx(model)
+    odd = {"label": ["low\t", b"low", "\nmid dle"], "size": ["2", "0.10", np.float32(0.1)]}
+    assert_agrees(model, frame[:3].assign(**odd, **{"price ($)": ["1.5", "-", " 2 "]}), proto)
+    row = dict(reversed(frame.iloc[5].to_dict().items()))
+    assert_allclose(run(proto, onnx_inputs(proto, row))[0], model.predict(frame[5:6]), atol=1e-11)
+    assert to_onnx(model, row) == proto == to_onnx(model, pl.from_pandas(frame[:9]))
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [["", " ", "a", " a", "NA", "<gap>", "<unseen>"], ["7", "07", "7.0"], [0.1, 0.1 + 1e-12, 0.3]],
+    ids=str,
+)
+def test_declared_categories_stay_apart(levels):
+    places = np.arange(160) % (len(levels) + 1)
+    frame = pd.DataFrame({"level": pd.Categorical.from_codes(places - 1, levels)})
+    model = regressor(n_neurons=10).fit(frame, places)
+    assert len(np.unique(model.predict(frame).round(6))) == len(levels) + 1
+    unseen = "b" if isinstance(levels[0], str) else 0.2
+    assert_agrees(model, pd.DataFrame({"level": [*levels, None, unseen]}))
+
+
+@pytest.mark.parametrize("spell", [float, "shop {}".format], ids=["numbers", "text"])
+def test_a_category_of_many_levels(spell):
+    codes = np.arange(3000) % 600
+    frame = pd.DataFrame({"shop": [spell(code) for code in codes]})
+    model = regressor(categorical_features=["shop"]).fit(frame, np.sin(codes))
+    queries = pd.DataFrame({"shop": [None, *(spell(code) for code in range(-2, 602))]})
+    assert len(np.unique(model.predict(queries))) > 500
+    assert_agrees(model, queries)
+
+
+def test_dates_times_and_durations_enter_as_days():
+    hours = pd.to_timedelta(np.arange(150) * 173, unit="h")
+    day = pd.Timestamp("1969-01-01") + hours  # on both sides of day 0
+    zoned = day.tz_localize("UTC").tz_convert("America/New_York")
+    frame = pd.DataFrame({"day": day, "zoned": zoned, "clock": day.time, "wait": hours % hours[7]})
+    model = regressor().fit(frame, Y + (day.dayofweek > 4))
+    assert any(isinstance(encoder, Cycles) for encoder in model._preprocessor.encoders)
+    proto = to_onnx(model, frame)
+    assert_agrees(model, frame.mask(np.eye(150, 4, dtype=bool)), proto, tolerance=1e-9)
+    row = {"day": "1970-01-03", "zoned": "1970-01-01T11:00Z", "clock": "18:00", "wait": "PT36H"}
+    assert_array_equal(onnx_inputs(proto, row)["X"], [[2, 0.25, 0.75, 1.5]])
+
+
+@pytest.mark.parametrize("loss", ["absolute_error", "poisson", "gamma", "quantile"])
+def test_losses_and_the_trend(loss):
+    model = regressor(loss=loss, quantile=0.8).fit(X, np.exp(X[:, 0] + Y / 4))
+    assert model.network_.slopes.any()
+    assert_agrees(model, np.vstack([X, 2 * X, 5 * X]))
+
+
+def test_neurons_that_leave_features_out():
+    model = regressor(max_features=1).fit(X, Y)
+    assert np.isinf(model.network_.widths).any()
+    assert_agrees(model, 2 * X)
+
+
+def test_columns_with_empty_stretches():
+    rows = X + 1e4 * (X > [1, 0.5, 9])
+    model = regressor().fit(rows, Y)
+    assert len(model._preprocessor.numbers.knots) > 1
+    corners = model._preprocessor.numbers.knots[0][0]
+    between = np.r_[corners, np.linspace(-1e5, 1e5, 99), np.linspace(-4, 4, 99), np.nan]
+    assert_agrees(model, np.vstack([rows, between[:, None] * [1, 1, 1]]))
+
+
+def test_every_encoder_has_an_onnx_form():
+    assert set(Encoder.__subclasses__()) <= set(encode.registry)
 
 
 def test_onnx_inputs_refuses_other_columns(table):
     frame, model = table
     proto = to_onnx(model)
-    with pytest.raises(ValueError, match="6 columns, but the model takes 7"):
-        onnx_inputs(proto, frame.iloc[:, 1:])
-    with pytest.raises(ValueError, match="in order"):
+    with pytest.raises(ValueError, match="6 features, but the model is expecting 7"):
+        onnx_inputs(proto, frame.to_numpy()[:, 1:])
+    with pytest.raises(ValueError, match="same order"):
         onnx_inputs(proto, frame.iloc[:, ::-1])
     with pytest.raises(ValueError, match=r"'price \(\$\)'.*'cheap'"):
         onnx_inputs(proto, frame.assign(**{"price ($)": "cheap"}))
 
 
-def test_sample_rows_choose_the_type_and_reveal_differences(fitted, table):
+def test_sample_rows_choose_the_type_and_reveal_differences(fitted, monkeypatch):
     single = X.astype(np.float32)
     assert run(to_onnx(fitted, single), {"X": single})[0].dtype == np.float32
     assert to_onnx(fitted, X.astype(np.int8)) == to_onnx(fitted)
     shifted = regressor().fit(X + 1e6, Y)
     with pytest.warns(UserWarning, match="dtype=np.float64"):
         to_onnx(shifted, X + 1e6, dtype=np.float32)
-    frame, model = table
-    with pytest.raises(ValueError, match=r"is off by .* tab"):
-        to_onnx(model, frame.assign(label=frame["label"] + "\t"))
+    right = fitted.predict(X)
+    monkeypatch.setattr(CoevoRBFRegressor, "predict", lambda self, X: right + 1e-6)
+    with pytest.raises(ValueError, match="is off by"):
+        to_onnx(fitted, X)
 
 
 @needs_skl2onnx
@@ -226,7 +313,7 @@ def test_pipelines_searches_and_surrogates():
     inner = Pipeline([("pca", PCA(2)), ("model", SurrogateFitness(classifier()))])
     pipeline = make_pipeline(SimpleImputer(), "passthrough", StandardScaler(), inner)
     search = GridSearchCV(pipeline, {"simpleimputer__strategy": ["median"]}, cv=2).fit(rows, THIRDS)
-    assert_agrees(search, rows)
+    assert_agrees(search, rows, tolerance=1e-6)
 
 
 @needs_skl2onnx
@@ -241,7 +328,9 @@ def test_pipeline_on_a_data_frame(table):
     pipeline = make_pipeline(columns, regressor()).fit(frame, Y)
     proto = to_onnx(pipeline, frame)
     assert proto.graph.input[0].name == "price ($)"
-    assert_agrees(pipeline, frame, proto)
+    assert_agrees(pipeline, frame, proto, tolerance=1e-6)
+    row = dict(reversed(frame.iloc[3].to_dict().items()))
+    assert_allclose(run(proto, onnx_inputs(proto, row))[0], pipeline.predict(frame[3:4]), atol=1e-6)
     with pytest.raises(ValueError, match=r"to_onnx\(pipeline, X\)"):
         to_onnx(pipeline)
 
@@ -382,6 +471,9 @@ def test_other_refusals(fitted):
     codes = pd.DataFrame({"code": pd.Categorical(2**60 + THIRDS)})
     with pytest.raises(ValueError, match="'code' of X cannot be exported"):
         to_onnx(regressor().fit(codes, Y))
+    model = regressor().fit(pd.DataFrame({"code": pd.Categorical(2**30 + THIRDS)}), Y)
+    with pytest.raises(ValueError, match="too many digits for float32"):
+        to_onnx(model, dtype=np.float32)
 
 
 def test_export_leaves_the_model_alone_and_is_repeatable(fitted):

@@ -32,7 +32,9 @@ def assert_answers(model, path):
     found = answers(path.stem, model)
     for name, expected in np.load(path.with_suffix(".npz")).items():
         if expected.dtype.kind == "f":
-            assert_allclose(found[name], expected, 1e-5, 1e-5, err_msg=f"{path} {name}")
+            # Release 0.1.0 kept seven digits of each activation.
+            error = 1e-6 * np.abs(expected[np.isfinite(expected)]).max(initial=0)
+            assert_allclose(found[name], expected, 1e-5, error, err_msg=f"{path} {name}")
         else:
             assert_array_equal(found[name], expected, err_msg=f"{path} {name}")
 

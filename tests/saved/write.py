@@ -4,6 +4,7 @@ Run ``python -m tests.saved.write`` once for each new format version. Old files 
 """
 
 import pickle
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -90,7 +91,9 @@ def answers(name, model):
         found |= {key: model.populations_[-1][key] for key in ("neuron_fitness", "widths", "tilts")}
         for j, column in enumerate(model.centers_.T.tolist()):
             is_number = all(isinstance(value, float) for value in column)
-            found[f"centers_{j}"] = np.array(column if is_number else [f"{v!s:.16}" for v in column])
+            found[f"centers_{j}"] = np.array(
+                column if is_number else [f"{v!s:.16}" for v in column]
+            )
         if not hasattr(model, "predict_proba"):
             found["std"] = model.predict(X, return_std=True)[1]
     if hasattr(model, "checks_"):
@@ -116,7 +119,10 @@ def models():
         "times_and_counts": regressor(n_neurons=4, loss="poisson"),
     }
     for name, model in named.items():
-        yield name, model.fit(*training_data(name, model))
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The columns .* are not used")
+            model.fit(*training_data(name, model))
+        yield name, model
 
 
 def main():
