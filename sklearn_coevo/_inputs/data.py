@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from .._rbf.rows import Rows
-from .columns import Category
+from .columns import UNKNOWN, Category
 from .features import FeatureLearner, Features
 from .labels import read_labels
 from .numbers import numbers_of, robust_map
@@ -120,6 +120,7 @@ def _prepare(
     shares = 1 / np.bincount(observations)[observations]
     features = learner.finish(shares, classes if classifies else tamed, weights * evidence, units)
     _warn_of_unused(seen, features.preprocessor.columns)
+    _mark_unused_text(seen, features.preprocessor)
 
     labels = target.labels.tolist() if classifies else None
     digest = hashlib.sha256(repr((columns.kinds, labels)).encode())
@@ -214,6 +215,13 @@ def _split(side: np.ndarray, observations: np.ndarray) -> tuple[np.ndarray, np.n
             "rows. With groups, use a splitter that keeps them whole, such as GroupKFold."
         )
     return training, test
+
+
+def _mark_unused_text(seen: Columns, kept: Preprocessor) -> None:
+    """Note that such a column's typical value is a new level, so that an export takes text."""
+    for j, (before, after) in enumerate(zip(seen.kinds, kept.columns.kinds, strict=True)):
+        if isinstance(before, Category) and after == Category([]):
+            kept.typical[j] = UNKNOWN if str in map(type, before.levels) else np.nan
 
 
 def _warn_of_unused(seen: Columns, kept: Columns) -> None:

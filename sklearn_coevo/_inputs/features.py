@@ -13,7 +13,7 @@ from .categories import (
     learn_effects,
     need_of_effects,
 )
-from .columns import UNKNOWN, Category
+from .columns import Category
 from .encoders import Encoder, Gaps, Levels
 from .numbers import cycles_of, numbers_of, robust_map, standard_map, straight_map
 from .preprocessor import Preprocessor
@@ -132,9 +132,7 @@ class FeatureLearner:
             Category([]) if isinstance(kind, Category) and original[j] not in used else kind
             for j, kind in enumerate(columns.kinds)
         ]
-        for j in tallies.keys() - used:
-            # An exported graph still takes unused text as text, and knows it by this.
-            typical[j] = UNKNOWN if isinstance(columns.kinds[j].levels[0], str) else np.nan
+        typical[[j for j in tallies if j not in used]] = np.nan
         preprocessor = replace(self._so_far, columns=replace(columns, kinds=kinds))
         return Features(
             preprocessor, table, len(self._straight), linear, effects, np.concatenate(places)

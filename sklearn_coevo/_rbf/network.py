@@ -92,7 +92,7 @@ class RBFNetwork:
         ndarray of shape (n_samples, n_outputs, n_all_features)
             Exact derivatives.
         """
-        found = np.tile(self.slopes.T, (len(features), 1, 1))
+        found = self.slopes.T[None].repeat(len(features), axis=0)
         quadratic, linear = self._coefficients
         n_seen = len(linear) - 1
         for block in self._blocks(len(features)):
