@@ -103,9 +103,7 @@ def form_of(kind: Kind, is_text: bool, name: str) -> Floats:
 def text_columns(preprocessor: Preprocessor) -> list[bool]:
     """Tell for each of the user's columns whether the graph should take it as text."""
     # A column of names keeps no level. Its typical value tells it from an empty column.
-    pairs = zip(
-        preprocessor.columns.kinds, preprocessor.typical[preprocessor.original], strict=True
-    )
+    pairs = zip(preprocessor.columns.kinds, preprocessor.typical, strict=True)
     return [
         isinstance(kind, Category) and bool(_are_texts(kind.levels) if kind.levels else code < 0)
         for kind, code in pairs

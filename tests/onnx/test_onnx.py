@@ -236,9 +236,11 @@ def test_declared_categories_stay_apart(levels):
 @pytest.mark.parametrize("spell", [float, "shop {}".format], ids=["numbers", "text"])
 def test_a_category_of_many_levels(spell):
     codes = np.arange(3000) % 600
-    frame = pd.DataFrame({"shop": [spell(code) for code in codes]})
-    model = regressor(categorical_features=["shop"]).fit(frame, np.sin(codes))
-    queries = pd.DataFrame({"shop": [None, *(spell(code) for code in range(-2, 602))]})
+    frame = pd.DataFrame({"shop": [spell(code) for code in codes], "x": np.resize(Y, 3000)})
+    model = regressor(categorical_features=["shop"]).fit(
+        frame, np.sin(codes) + np.arange(3000) / 1e4
+    )
+    queries = pd.DataFrame({"shop": [None, *(spell(code) for code in range(-2, 602))], "x": 0.0})
     assert len(np.unique(model.predict(queries))) > 500
     assert_agrees(model, queries)
 
