@@ -131,9 +131,9 @@ def _spread(old: Record, encoding: Record) -> Record:
         "quantiles": np.tile(ndtri(LEVELS), (*knots.shape, 1)),
         "anchors": {
             TAG: "anchors",
-            "scales": np.ones(anchors.shape[1]),
-            "centers": anchors,
-            "reaches": np.full(len(anchors), old["reach"]),
+            "scales": np.full(anchors.shape[1], 1 / old["reach"]),
+            "centers": anchors / old["reach"],
+            "reaches": np.ones(len(anchors)),
         },
         "overshoot_weights": np.ones(np.count_nonzero(~encoding["is_indicator"])),
         "unknown_variances": np.zeros((len(encoding["baseline"]), n_outputs)),
