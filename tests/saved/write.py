@@ -81,9 +81,11 @@ def answers(name, model):
     found = {"predict": model.predict(X)}
     if hasattr(model, "predict_proba"):
         found["predict_proba"] = model.predict_proba(X)
-    for method in ("predict_interval", "predict_gradient", "predict_contributions"):
+    for method in ("predict_interval", "predict_gradient"):
         if hasattr(model, method):
             found[method] = getattr(model, method)(X)
+    if hasattr(model, "predict_contributions"):
+        found["predict_contributions"] = model.predict_contributions(X, background=X[:3])
     if hasattr(model, "explain"):
         found["contributions"] = model.explain(X).contributions
         found["importances"] = model.feature_importances_
