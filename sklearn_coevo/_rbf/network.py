@@ -97,7 +97,7 @@ class RBFNetwork:
         ndarray of shape (n_samples, n_outputs, n_all_features)
             Exact derivatives.
         """
-        found = np.tile(self.slopes.T, (len(features), 1, 1))
+        found = self.slopes.T[None].repeat(len(features), axis=0)
         quadratic, linear = self._coefficients
         n_seen = len(linear) - 1
         for block in self._blocks(len(features)):
@@ -147,6 +147,11 @@ class RBFNetwork:
 
     def __reduce__(self) -> tuple[type, tuple[np.ndarray, ...]]:
         return RBFNetwork, tuple(getattr(self, field.name) for field in fields(self))
+
+    def __setstate__(self, state: dict[str, np.ndarray]) -> None:
+        # Only a network that release 0.1.0 pickled has a state. It has no linear part.
+        state = {"slopes": np.zeros((state["centers"].shape[1], len(state["bias"])))} | state
+        vars(self).update({field.name: state[field.name] for field in fields(self)})
 
 
 RBFNetwork.__module__ = "sklearn_coevo"  # a pickle names the class by its public place
