@@ -32,10 +32,10 @@ displays["waterfall"] = ContributionDisplay.from_estimator(model, X[:1])
 displays["swarm"] = ContributionDisplay.from_estimator(model, X[:120])
 displays["kinds"] = KindDisplay.from_estimator(model)
 
-# The strongest neurons of each class, over two columns in their own units.
+# The neurons of a small network, over two columns in their own units.
 wine = load_wine(as_frame=True)
 X, y = wine.data[["alcohol", "flavanoids", "proline"]], wine.target_names[wine.target]
-model = CoevoRBFClassifier(random_state=0).fit(X, y)
+model = CoevoRBFClassifier(n_neurons=9, n_islands=1, random_state=0).fit(X, y)
 displays["neurons"] = NeuronDisplay.from_estimator(
     model, X, y, features=("proline", "flavanoids"), n_top=9
 )
