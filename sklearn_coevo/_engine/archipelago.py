@@ -162,9 +162,11 @@ class Archipelago:
             for i in [chosen[0 if kind else -1]] if is_shared else chosen:
                 jobs[i][1][number] = kind
             if kind and is_shared:
-                jobs[chosen[0]][2][number] = np.mean(
-                    [i.species[number].log_widths() for i in islands], 0
-                )
+                # As many neurons as its share is worth, and at most one for each row.
+                wanted = tuning.FINAL_TIED_NEURONS * race.shares[number] if plan.mixes else 0
+                size = int(max(kind.n_neurons, min(wanted, len(self._everything))))
+                widths = np.mean([own.species[number].log_widths() for own in islands], axis=0)
+                jobs[chosen[0]][2][number] = size, widths
         found = self._workers.map(IslandRunner.finish, jobs, self._deadline - time.time())
         parts = []
         for number, share in race.shares.items():

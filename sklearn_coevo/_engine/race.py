@@ -35,21 +35,25 @@ class Lineage:
             self.last_gain = len(self.errors) + 1
         self.errors.append(error)
 
-    def has_stalled(self) -> bool:
-        """Say whether more generations are unlikely to help."""
+    def has_stalled(self, rival: float) -> bool:
+        """Say whether more generations are unlikely to help, given the other kinds' least error."""
         if self.kind.tied:
-            # Its generations double in their rows, so each must gain a good deal.
-            gained = len(self.errors) < 2 or self.errors[-1] < tuning.TIED_GAIN * self.errors[-2]
-            return not gained or len(self.errors) >= tuning.TIED_GENERATIONS
+            # Its generations double in their rows, which only pays while it leads by far.
+            return (
+                len(self.errors) >= tuning.TIED_GENERATIONS
+                or self.errors[-1] > tuning.TIED_LEAD * rival
+            )
         factor, extra = tuning.PATIENCE
         return len(self.errors) > factor * self.last_gain + extra
 
     def outlook(self) -> float:
         """Return the error to which its recent progress may yet lead."""
-        if len(self.errors) < tuning.TRIAL_GENERATIONS and not self.kind.tied:
+        if not self.is_running:
+            return self.errors[-1]
+        if len(self.errors) < tuning.TRIAL_GENERATIONS:
             return 0.0
-        earlier = self.errors[max(len(self.errors) // 2 - 1, 0)]
-        return self.errors[-1] * (self.errors[-1] / earlier) ** (tuning.HOPE * self.is_running)
+        earlier = self.errors[len(self.errors) // 2 - 1]
+        return self.errors[-1] * (self.errors[-1] / earlier) ** tuning.HOPE
 
 
 @dataclass
@@ -79,12 +83,20 @@ class Race:
     def judge(self, plan: Plan, errors: dict[int, float], mix: Mixer) -> None:
         """Take the errors of the kinds that ran; rest the stalled ones and drop the needless."""
         for number, error in errors.items():
-            lineage = self.lineages[number]
-            lineage.note(error)
-            lineage.is_running = not (lineage.has_stalled() and (plan.stops_early or plan.races))
+            self.lineages[number].note(error)
         tried = {number: own for number, own in self.living().items() if own.errors}
-        self.shares = self.blend(plan, list(tried), mix)
         least = min(own.errors[-1] for own in tried.values())
+        if plan.stops_early or plan.races:
+            for number in errors:
+                others = [
+                    own.errors[-1]
+                    for own in self.lineages
+                    if own.errors and own is not tried[number]
+                ]
+                tried[number].is_running = not tried[number].has_stalled(
+                    min(others, default=np.inf)
+                )
+        self.shares = self.blend(plan, list(tried), mix)
         for number, lineage in tried.items():
             if number not in self.shares and lineage.outlook() >= least:
                 lineage.is_dropped, lineage.is_running = True, False
@@ -97,7 +109,7 @@ class Race:
         """Return the shares of the kinds that are worth their neurons."""
         linear = [LINEAR] if plan.n_trend and plan.refit and plan.validates else []
         shares = mix(numbers + linear)
-        is_kept = shares >= tuning.LEAST_SHARE
+        is_kept = shares >= [tuning.LEAST_SHARE] * len(numbers) + [0.01] * len(linear)
         is_kept[: len(numbers)] &= plan.mixes
         is_kept[shares[: len(numbers)].argmax()] = True
         kept = np.array(numbers + linear)[is_kept].tolist()

@@ -110,13 +110,13 @@ class IslandRunner:
         self,
         island: Island,
         kinds: dict[int, Kind | None],
-        log_widths: dict[int, np.ndarray],
+        anew: dict[int, tuple[int, np.ndarray]],
         deadline: float,
     ) -> dict[int, RBFNetwork]:
         """Return the best network of each kind, refitted if the plan says so.
 
-        None stands for the linear model. A kind in `log_widths` stands for all islands: its
-        neurons are born anew, from all rows.
+        None stands for the linear model. A kind in `anew` stands for all islands: its
+        neurons are born from all rows, in the given number and with the given log widths.
         """
         found, fold = {}, self._fold
         for number, kind in kinds.items():
@@ -131,17 +131,13 @@ class IslandRunner:
             species, rows = island.species[number], self._seen_by(island, kind, rows)
             assert species.best is not None
             network = species.best.copy()
-            if number in log_widths:
-                size = (
-                    min(len(rows), tuning.FINAL_TIED_NEURONS)
-                    if self.plan.mixes
-                    else network.n_neurons
-                )
+            if number in anew:
+                size, log_widths = anew[number]
                 genes = self._gaussians(kind).create(rows.sites(size, rng), rng)
                 network = Networks.from_genes(
                     network.layout, genes[:, None], len(rows.trend), rows.dtype
                 )
-                network.values[network.layout.widths] = log_widths[number][:, None, None]
+                network.values[network.layout.widths] = log_widths[:, None, None]
             if self.plan.refit:
                 training = self._training(species, kind, species.best_age - 1, rows, deadline, rng)
                 unseen = 1 - len(fold.training) / len(fold.everything)

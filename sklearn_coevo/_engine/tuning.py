@@ -17,7 +17,7 @@ READOUTS: dict[str, Readout] = {
     "drawn": Drawn(moment_rows=2**62, batch_rows=2**62, ridge_scale=7.2, ridge_power=0.9),
     "solved": Solved(
         moment_rows=3072,
-        batch_rows=1536,
+        batch_rows=1280,
         ridge_scale=7.2,
         ridge_power=0.9,
         sizes=StepSizes(
@@ -43,7 +43,12 @@ TIED = Tied(
     moment_rows=3072, batch_rows=512, first_rows=128, n_steps=20, least_noise=1e-10, tying=1.0
 )
 MARQUARDT = Marquardt(
-    moment_rows=8192, batch_rows=1536, ridge_scale=1.0, ridge_power=1.0, n_steps=10, priors=(0.2, 0.5, 4.0)
+    moment_rows=8192,
+    batch_rows=1536,
+    ridge_scale=1.0,
+    ridge_power=1.0,
+    n_steps=10,
+    priors=(0.2, 0.5, 4.0),
 )
 LINEAR = LinearLearner(max_features=512, sample_rows=8192, n_steps=8, pooling=0.5)
 BIRTHS = Births(
@@ -83,9 +88,9 @@ def regression_losses(quantile: float) -> dict[str, Loss]:
     }
 
 
-TREND_FEATURES = 16  # the linear model's steepest, which each network fits beside its neurons
-TIED_NEURONS, FINAL_TIED_NEURONS = 400, 800
-TIED_GENERATIONS, TIED_GAIN = 3, 0.9
+TREND_FEATURES = 10  # the linear model's steepest, which each network fits beside its neurons
+TIED_NEURONS, FINAL_TIED_NEURONS = 320, 1000
+TIED_GENERATIONS, TIED_LEAD = 3, 0.7
 FIRST_UNEXPLAINED = {"drawn": 0.2, "solved": 0.2, "softmax": 0.4}  # until a network is validated
 GUIDE_ROWS = 1280  # that guided breeding looks at
 MIXING_ROWS = 2500  # of each island's validation rows, for mixing and calibration
@@ -95,10 +100,10 @@ REFIT_ROWS = 250_000
 CELLS_A_SECOND = 1e7  # that preprocessing gets through
 TIME_RESERVE = 0.15  # the share of `max_time` that is left for the refit and the calibration
 
-NOTICEABLE_GAIN = 5e-3
+NOTICEABLE_GAIN = 7e-3
 PATIENCE = (1.2, 1)  # a kind rests at the age of its last gain, times and plus these
 EVENNESS = 6.0  # the mix's prior, in rows
-LEAST_SHARE = 0.06  # a kind with less is not worth its neurons
+LEAST_SHARE = 0.15  # a kind with less is not worth its neurons
 TRIAL_GENERATIONS = 2  # before a kind may be dropped
 HOPE = 1.0  # a kind with no share stays if so many times its last gain would make it the best
 RUNNING_KINDS = 2  # while a fixed number of generations is spent
@@ -122,7 +127,7 @@ def auto_effort(n_rows: float, n_outputs: int, readout: str, mode: str) -> tuple
         growth = min(max(1, n_rows / 2000) ** 0.5, (n_rows / 200) ** 0.25)
         n_generations, n_epochs = 10.0, 45 * max(1, growth) * n_outputs**0.2
     else:
-        n_generations = 16 * max(1, n_rows / 3000) ** 0.25
+        n_generations = 13 * max(1, n_rows / 3000) ** 0.25
         n_epochs = (8 if readout == "solved" else 24) * max(1, n_rows / 2000) ** 0.2
     if mode == "baldwinian":
         # Every generation starts to learn anew, so each needs longer.

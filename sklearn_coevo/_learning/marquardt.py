@@ -37,7 +37,9 @@ class Marquardt(NoiseRidge):
 
     def refit(self, network: Networks, training: Training, unseen: float) -> None:
         """Train one network on with all the rows."""
-        self._converge(network, training, training.rows.sample(self.moment_rows, training.rng).batch())
+        self._converge(
+            network, training, training.rows.sample(self.moment_rows, training.rng).batch()
+        )
         super().refit(network, training, unseen)
 
     def _converge(self, network: Networks, training: Training, batch: Batch) -> None:
@@ -46,7 +48,11 @@ class Marquardt(NoiseRidge):
         is_used = np.isfinite(shapes[layout.widths])
         free = np.nonzero(np.vstack([is_used, is_used, shapes[layout.tilts] != 0]))
         part = free[0] // max(1, layout.n_features)
-        scale = training.kind.penalty * training.loss.dispersion(training.noise) / training.rows.n_effective
+        scale = (
+            training.kind.penalty
+            * training.loss.dispersion(training.noise)
+            / training.rows.n_effective
+        )
         precisions = scale * np.array(self.priors)[part]
         means = (part == 1) * np.log(is_used.sum(axis=0)[free[1]]) / 2
         damping = 0.03
@@ -57,7 +63,11 @@ class Marquardt(NoiseRidge):
             Moments.from_products(sums, trial.n_neurons, ridge).solve_into(trial)
             residuals = outputs(trial, response.activations, batch) - problem[0]
             total = (np.square(residuals) * problem[1]).sum() + _penalty(trial, ridge)
-            return total + precisions @ np.square(trial.values[free[0], 0, free[1]] - means), response, residuals
+            return (
+                total + precisions @ np.square(trial.values[free[0], 0, free[1]] - means),
+                response,
+                residuals,
+            )
 
         state = None
         for _ in training.in_time(range(self.n_steps * training.moves_neurons * bool(len(part)))):
@@ -84,7 +94,10 @@ class Marquardt(NoiseRidge):
 
 
 def _penalty(network: Networks, ridge: Ridge) -> float:
-    return ridge.weights * np.square(network.weights).sum() + ridge.slopes * np.square(network.slopes).sum()
+    return (
+        ridge.weights * np.square(network.weights).sum()
+        + ridge.slopes * np.square(network.slopes).sum()
+    )
 
 
 def _gauss_newton(
@@ -100,7 +113,11 @@ def _gauss_newton(
 
     The curvature leaves out what a change of the weights could do as well (Kaufman, 1975).
     """
-    layout, activations, roots = network.layout, response.activations[0], np.sqrt(row_weights).ravel()
+    layout, activations, roots = (
+        network.layout,
+        response.activations[0],
+        np.sqrt(row_weights).ravel(),
+    )
     neurons, (part, features) = free[1], np.divmod(free[0], layout.n_features)
     shapes = network.values[layout.shape, 0]
     offsets = batch.features[features] - shapes[features, neurons, None]
@@ -120,5 +137,7 @@ def _gauss_newton(
     gram, overlap = (terms @ terms.T).astype(np.float64), (terms @ changes.T).astype(np.float64)
     gram[np.diag_indices_from(gram)] += penalties + 20 * np.finfo(terms.dtype).eps * gram.diagonal()
     weights = network.weights[0].T[neurons]
-    hessian = (changes @ changes.T - overlap.T @ np.linalg.solve(gram, overlap)) * (weights @ weights.T)
+    hessian = (changes @ changes.T - overlap.T @ np.linalg.solve(gram, overlap)) * (
+        weights @ weights.T
+    )
     return hessian, ((changes @ (residuals[0] * roots).T) * weights).sum(axis=1, dtype=np.float64)

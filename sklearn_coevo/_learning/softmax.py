@@ -90,7 +90,9 @@ def _jittered(kernel: Kernel, batch: Batch, training: Training) -> tuple[Batch, 
     shifts = (rng.random(batch.features.shape, dtype=np.float32) - 0.5) * (12**0.5 * jitter)
     batch = replace(batch, lifted=lift((batch.features + shifts).T))
     response = kernel.respond(batch.lifted)
-    is_heard = rng.integers(256, size=response.activations.shape[1:], dtype=np.uint8) >= round(256 * jitter)
+    is_heard = rng.integers(256, size=response.activations.shape[1:], dtype=np.uint8) >= round(
+        256 * jitter
+    )
     response.activations[:] *= is_heard
     response.activations[:] *= 256 / (256 - round(256 * jitter))
     return batch, response

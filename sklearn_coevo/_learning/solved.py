@@ -30,8 +30,9 @@ class Solved(NoiseRidge):
         return self._solve(networks, training, sample, near, n_steps=2)
 
     def refit(self, network: Networks, training: Training, unseen: float) -> None:
-        """Train on in proportion to the rows that are new, and solve on all the rows."""
-        n_epochs = int(self.catching_up * training.n_epochs * (training.generation + 1) * unseen**2)
+        """Train on, longer the more rows are new, and solve on all the rows."""
+        share = self.catching_up * unseen**0.5
+        n_epochs = round(share * training.n_epochs * (training.generation + 1))
         near = self._descend(network, replace(training, n_epochs=n_epochs), network.copy())
         self._solve(network, training, training.rows, near, n_steps=4)
 

@@ -136,7 +136,9 @@ def surprise(
     misfit = (pulls * centred).sum() + 1e-30
     value = n_rows / 2 * np.log(misfit) + np.log(root.diagonal()).sum()
     inverse = lapack.dpotri(root, lower=True, overwrite_c=True)[0]
-    slopes = blas.dsyrk(-n_rows / misfit / 2, pulls, beta=0.5, c=inverse, lower=True, overwrite_c=True)
+    slopes = blas.dsyrk(
+        -n_rows / misfit / 2, pulls, beta=0.5, c=inverse, lower=True, overwrite_c=True
+    )
     by_noise = slopes.diagonal() @ noises
     by_trend = (blas.dsymm(1.0, slopes, lines.T, lower=True) * lines.T)[:, :-1].sum()
     slopes *= signal

@@ -131,7 +131,11 @@ class RBFNetwork:
         Where wide neurons have large weights that cancel, their activations' distance from 1
         keeps the digits that finite differences need. It takes twice as long.
         """
-        swing = np.ptp(self.activations(self.centers[:16]) @ self.weights, axis=0) if len(self.centers) else 0
+        swing = (
+            np.ptp(self.activations(self.centers[:16]) @ self.weights, axis=0)
+            if len(self.centers)
+            else 0
+        )
         if (np.abs(self.weights).sum(axis=0) > _CANCELLING * swing).any():
             return np.expm1, self.weights.sum(axis=0) + self.bias
         return np.exp, self.bias
