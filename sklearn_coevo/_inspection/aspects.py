@@ -84,7 +84,8 @@ def describe_column(preprocessor: Preprocessor, summary: Summary, j: int) -> Col
     ends = np.array([summary.low[j], summary.high[j]])
     if len(sizes):
         feature = number_features(preprocessor)[j]
-        even = np.linspace(*features(ends, np.array(feature)), _N_POINTS)
+        first, last = features(ends, np.array(feature))
+        even = np.linspace(first, last, _N_POINTS)
         grid = np.r_[ends, typical, decode_feature(preprocessor, feature, even)]
         grid = np.unique(summary.possible(j, grid))
         grid = grid[np.diff(grid, append=np.inf) > summary.step[j] / 4]  # the last may be a twin

@@ -79,7 +79,7 @@ def by_walks(neurons: Factors, weights: np.ndarray, background: np.ndarray, seed
     orders = np.random.default_rng(seed).permuted(np.tile(used, (len(background), 1)), axis=1)
     walks = np.arange(len(background))
     # The error of sampling is far above that of single precision, which takes half the time.
-    theirs = _terms(neurons, background).astype(np.float32)
+    theirs: np.ndarray = _terms(neurons, background).astype(np.float32)
     first, scale = theirs.sum(axis=1)[:, :, None], np.abs(weights).max() or 1.0
     units = (weights / scale).astype(np.float32)
 
@@ -87,7 +87,7 @@ def by_walks(neurons: Factors, weights: np.ndarray, background: np.ndarray, seed
         return activate(state[0] - np.square(state[1]), None) @ units
 
     def game(features: np.ndarray) -> np.ndarray:
-        ours = _terms(neurons, features).astype(np.float32)
+        ours: np.ndarray = _terms(neurons, features).astype(np.float32)
         forth = first.repeat(len(features), axis=2)
         back = ours.sum(axis=1)[:, None].repeat(len(walks), axis=1)
         before = output(forth) - output(back)

@@ -37,11 +37,11 @@ def shapley_values(
     offsets = (features - background.mean(axis=0)).T[:, :, None] * network.slopes[:, None]
     values = sum_by_column(offsets, source, n_columns).transpose(1, 0, 2)
     neurons = _Neurons(Factors.of(network, source, n_columns), network.weights)
-    uses, is_tilted = neurons.factors.uses(), network.tilts.any(axis=1)
+    uses, is_tilted = neurons.factors.uses(), np.asarray(network.tilts.any(axis=1))
     counts, outputs = uses.sum(axis=0) * ~is_tilted, network.predict(background)
     for count in np.unique(counts[counts > 0]):
         values += neurons.solve(by_quadrature, counts == count, count, features, background)
-    n_tilted = np.count_nonzero(uses[:, is_tilted].any(axis=1))
+    n_tilted = int(uses[:, is_tilted].any(axis=1).sum())
     if n_tilted <= _ENUMERATED_COLUMNS:
         values += neurons.solve(by_coalitions, is_tilted, 2**n_tilted, features, background)
     else:

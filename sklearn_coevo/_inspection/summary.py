@@ -55,7 +55,8 @@ def summarise(data: Data, rng: np.random.Generator) -> Summary:
         background[rows[donors, j].argsort(kind="stable"), j] = slices
         distances = np.diff(np.unique(rows[~np.isnan(rows[:, j]), j]))
         steps[j] = distances.min() if len(distances) else 0
-    return Summary(background, *data.sample.ranges, steps)
+    low, high = data.sample.ranges
+    return Summary(background, low, high, steps)
 
 
 def _slices(values: np.ndarray, weights: np.ndarray, count: int, averages: bool) -> np.ndarray:
