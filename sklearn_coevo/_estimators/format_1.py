@@ -49,6 +49,7 @@ def convert(state: Record) -> tuple[Record, Record]:
         predictor |= {"spread": _spread(spread, old["encoding"]), "has_log_link": False}
     if islands := rest.pop("_islands", None):
         del rest["_run"]
+        predictor["summary"] = None
         predictor["converted"] = {
             "centers": _centers(network["centers"], old["encoding"], old["scaling"]),
             "populations": [_populations(island) for island in islands],

@@ -18,6 +18,7 @@ from .._inputs.table import Columns
 from .._inputs.targets import Classes, Values
 from .._inspection.remoteness import Anchors
 from .._inspection.spread import Spread
+from .._inspection.summary import Summary
 from .._learning.linear import Linear
 from .._rbf.genes import Layout, Networks
 from .._rbf.kind import Kind
@@ -33,7 +34,7 @@ SECTIONS = {
         importances:feature_importances_ history:history_ n_generations:n_generations_
         n_evaluations:n_evaluations_ converted:_converted estimator:estimator_ checks:checks_
         hidden_weights:hidden_weights_ hidden_bias:hidden_bias_ output_weights:output_weights_
-        training_errors:training_errors_
+        training_errors:training_errors_ summary:_summary
     """,
     "run": "state:_run signature:_signature",
 }
@@ -62,6 +63,7 @@ RECORDS: dict[str, tuple[type, str]] = {
         "weights knots heights bounds quantiles anchors overshoot_weights unknown_variances",
     ),
     "anchors": (Anchors, "scales centers reaches"),
+    "summary": (Summary, "background low high step"),
     # The run
     "run": (Run, "race islands"),
     "race": (Race, "seed lineages shares history"),
