@@ -1,17 +1,19 @@
 """A surrogate for any evolutionary algorithm whose individuals are vectors."""
 
-import itertools
 import traceback
 from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
+from sklearn.utils.parallel import Parallel, delayed
 
+from .._checks import check_count, check_flag
+from ._choices import Choices, as_individuals
 from ._schedule import Phi
-from ._screening import Screening, check_individuals
+from ._screening import Screening
 
 
 class _Failure:
@@ -57,16 +59,20 @@ class SurrogateEvaluator:
     ----------
     function : callable
         Takes an individual, an array of shape (d,), and returns a number. NaN counts as the
-        worst value, and is reported as infinity (minus infinity if `maximize`).
+        worst value, and is reported as infinity (minus infinity if `maximize`). If the
+        population has named choices beside its numbers, the array holds objects.
     batch : bool, default=False
         Whether `function` takes an array of shape (k, d) instead, and returns k numbers.
     maximize : bool, default=False
         Whether larger values are better.
-    surrogate, schedule, q1, q2, selection, min_true, trust, n_generations, random_state
-        As in `Screening`.
+    surrogate, schedule, q1, q2, selection, trust, n_generations, random_state
+        As in `Screening`, with ``stationary=True``.
+    min_true : int or "auto", default="auto"
+        As in `Screening`. ``"auto"`` is 0 for the adaptive schedule, which may then estimate
+        whole generations, and 1 for the others.
     n_jobs : int, optional
         Parallel true evaluations, through joblib; results do not depend on it. The adaptive
-        schedule asks for `min_true` at first, so set that to `n_jobs` to keep all workers busy.
+        schedule asks for one at first, so set `min_true` to `n_jobs` to keep all workers busy.
 
     Attributes
     ----------
@@ -102,7 +108,7 @@ class SurrogateEvaluator:
         q1: float = 1,
         q2: float = 30,
         selection: str = "best",
-        min_true: int = 1,
+        min_true: int | str = "auto",
         trust: float = 0.85,
         n_generations: int | None = None,
         n_jobs: int | None = None,
@@ -110,20 +116,22 @@ class SurrogateEvaluator:
     ) -> None:
         if not callable(function):
             raise TypeError(f"function must be callable; got {function!r}.")
-        self._function, self._batch, self._n_jobs = function, batch, n_jobs
-        self._sign = -1.0 if maximize else 1.0
+        self._function, self._batch, self._n_jobs = function, check_flag("batch", batch), n_jobs
+        self._sign = -1.0 if check_flag("maximize", maximize) else 1.0
         self._screening = Screening(
             surrogate,
             schedule=schedule,
             q1=q1,
             q2=q2,
             selection=selection,
-            min_true=min_true,
+            min_true=check_count("min_true", min_true, 0, auto=0 if schedule == "adaptive" else 1),
             trust=trust,
+            stationary=True,
             n_generations=n_generations,
             random_state=random_state,
         )
-        self._losses: dict[bytes, float] = {}  # true values, turned so that less is better
+        self._choices = Choices()
+        self._losses: dict[tuple, float] = {}  # true values, turned so that less is better
         self.best_x_: np.ndarray | None = None
         self.best_value_ = self._sign * np.inf
         self.estimated_ = np.zeros(0, dtype=bool)
@@ -140,18 +148,19 @@ class SurrogateEvaluator:
         Parameters
         ----------
         population : array-like of shape (n, d)
-            One generation.
+            One generation. An entry is a number or a named choice: a string, None or any other
+            hashable object.
 
         Returns
         -------
         ndarray of shape (n,)
             The values; `estimated_` tells which are estimates.
         """
-        X = check_individuals(population) + 0.0  # so that -0.0 and 0.0 have the same bytes
-        places: dict[bytes, int] = {}
-        place = np.array([places.setdefault(x.tobytes(), len(places)) for x in X])
-        first = np.unique(place, return_index=True)[1]
-        X, individuals = X[first], np.asarray(population)[first]  # integers stay integers
+        individuals = as_individuals(population)
+        places: dict[tuple, int] = {}
+        place = np.array([places.setdefault(tuple(x), len(places)) for x in individuals.tolist()])
+        individuals = individuals[np.unique(place, return_index=True)[1]]
+        X = self._features(individuals)
         result = self._screening(
             X,
             [self._losses.get(key, np.nan) for key in places],
@@ -165,14 +174,27 @@ class SurrogateEvaluator:
     def propose(self) -> np.ndarray:
         """Return the individual that the ``"local"`` surrogate expects to be best.
 
-        Add it to the next generation. It is a real vector and knows no bounds.
+        Add it to the next generation. Its numbers are real and know no bounds. Its named
+        choices are those of the best individual nearby.
 
         Returns
         -------
         ndarray of shape (d,)
             A point near the last generation. It has not been evaluated.
         """
-        return self._screening.propose()
+        return self._choices.decode(self._screening.propose(self._choices.free))
+
+    def _features(self, individuals: np.ndarray) -> np.ndarray:
+        """Return the features; if a new choice adds one, the surrogate learns everything anew."""
+        n_choices = len(self._choices.places)
+        X = self._choices.encode(individuals)
+        if len(self._choices.places) > n_choices:
+            known = (
+                self._choices.encode(as_individuals(list(self._losses))) if self._losses else X[:0]
+            )
+            losses = np.array(list(self._losses.values()))
+            self._screening.restart(known, losses)
+        return X
 
     def _evaluate(self, X: np.ndarray, individuals: np.ndarray) -> np.ndarray:
         losses = np.full(len(X), np.nan)
@@ -183,25 +205,29 @@ class SurrogateEvaluator:
             raise
         finally:
             for row in np.flatnonzero(~np.isnan(losses)):
-                self._losses[X[row].tobytes()] = losses[row]
+                self._losses[tuple(individuals[row].tolist())] = losses[row]
                 if losses[row] < self._sign * self.best_value_:
                     self.best_x_ = individuals[row].copy()
                     self.best_value_ = float(self._sign * losses[row])
         return losses
 
     def _run_jobs(self, individuals: np.ndarray, losses: np.ndarray) -> None:
-        """Fill in `losses` as results arrive, so that an interruption loses none."""
+        """Fill in `losses`, a job for each worker at a time, so that an error stops the rest.
+
+        Not every backend can hand over results as they arrive.
+        """
         n, n_workers = len(individuals), effective_n_jobs(self._n_jobs)
-        jobs = (
-            delayed(_attempt)(self._function, self._batch, individuals[rows], rows)
-            for rows in np.array_split(np.arange(n), min(n, n_workers) if self._batch else n)
-        )
-        failures: list[_Failure] = []
-        parallel = Parallel(self._n_jobs, return_as="generator_unordered", batch_size=1)
-        for rows, outcome in parallel(itertools.takewhile(lambda _: not failures, jobs)):
-            if isinstance(outcome, np.ndarray):
-                losses[rows] = np.where(np.isnan(outcome), np.inf, self._sign * outcome)
-            else:
-                failures.append(outcome)
-        if failures:
-            raise failures[0].error
+        jobs = np.array_split(np.arange(n), min(n, n_workers) if self._batch else n)
+        with Parallel(self._n_jobs, batch_size=1) as parallel:
+            for start in range(0, len(jobs), n_workers):
+                failures = []
+                for rows, outcome in parallel(
+                    delayed(_attempt)(self._function, self._batch, individuals[rows], rows)
+                    for rows in jobs[start : start + n_workers]
+                ):
+                    if isinstance(outcome, _Failure):
+                        failures.append(outcome)
+                    else:
+                        losses[rows] = np.where(np.isnan(outcome), np.inf, self._sign * outcome)
+                if failures:
+                    raise failures[0].error

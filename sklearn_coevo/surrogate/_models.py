@@ -25,6 +25,17 @@ class Model(ABC):
     def learn(self, X: np.ndarray, y: np.ndarray) -> None:
         """Take in new, finite true values."""
 
+    def learn_failures(self, X: np.ndarray) -> None:  # noqa: B027
+        """Take note of individuals that have no finite value."""
+
+    def promise(self, X: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+        """Return a key by which to evaluate individuals, the least first."""
+        return predictions
+
+    def confidence(self, X: np.ndarray, pending: np.ndarray) -> float | None:
+        """Return the Kendall's tau to expect between the `pending` rows and all, if known."""
+        return None
+
     @abstractmethod
     def predict(self, X: np.ndarray) -> np.ndarray:
         """Estimate the values of individuals."""

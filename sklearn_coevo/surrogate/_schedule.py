@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable
 from numbers import Integral, Real
 
+from .._checks import check_option
+
 Phi = Callable[[int], float]
 
 
@@ -27,11 +29,8 @@ class Schedule:
     """Turn a schedule into whole counts, carrying fractions over between generations."""
 
     def __init__(self, kind: str | Phi, q1: float, q2: float, n_generations: int | None) -> None:
-        if not callable(kind) and kind not in ("adaptive", "linear"):
-            raise ValueError(
-                "schedule must be 'adaptive', 'linear' or a callable phi(generation); "
-                f"got {kind!r}."
-            )
+        if not callable(kind):
+            check_option("schedule", kind, ("adaptive", "linear"), " or a callable phi(generation)")
         self.kind = kind
         self.q1 = _in_generations("q1", q1, n_generations)
         last = _in_generations("q2", q2, n_generations)
@@ -54,7 +53,7 @@ class Schedule:
         if generation <= self.q1:
             return size
         if self.kind == "adaptive":
-            return 1  # the least; the rank correlation decides on more
+            return 0  # the trust check decides
         return size * max(self.q2 - generation, 0) / (self.q2 - self.q1)  # equation 2
 
     def count(self, generation: int, size: int, carry: float) -> tuple[int, float]:

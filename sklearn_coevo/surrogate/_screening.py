@@ -3,20 +3,24 @@
 import math
 from collections.abc import Callable
 from copy import deepcopy
-from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_scalar
 
+from .._checks import check_count, check_flag, check_number, check_option
 from ._local import LocalModel
 from ._models import Model, NetworkModel, RegressorModel, RidgeModel
 from ._schedule import Phi, Schedule
 
 _NAMED: dict[str, type[Model]] = {"local": LocalModel, "ridge": RidgeModel, "mlp": NetworkModel}
-_PLAIN_STATE = ("_generation", "_carry", "_n_features", "_best", "_trained", "_checks")
+_PLAIN_STATE = ("_generation", "_carry", "_n_features", "_best", "_trained", "_checks", "_credit")
 _MIN_CHECKS = 4
+_MIN_PAIRS = math.comb(_MIN_CHECKS, 2)
+# A model's own confidence covers all pairs, and a few wrong ones cost an algorithm less than the
+# evaluations that would right them. So it need only reach this power of `trust`.
+_LENIENCE = 3
+_MOST_CONFIDENCE = 0.95  # so that even a perfect model is checked now and then
 _HUGE = 1e100  # a penalty that stands for infinity; its square would soon overflow
 
 
@@ -33,7 +37,10 @@ class Screened(NamedTuple):
         True evaluations and estimates made. Known values count as neither.
     rank_correlation : float
         Kendall's tau between true values and the predictions made before them, over the last
-        `window` such pairs or all of this generation's, whichever is more. NaN while undefined.
+        `window` checks or all of this generation's, whichever is more. Only individuals of one
+        generation are compared, so following the run's progress earns nothing. NaN while fewer
+        than six such comparisons can be made. Where `stationary` lets the model judge itself, it
+        is the tau that the model last expected.
     pairs : ndarray of shape (k, 2)
         This generation's pairs: the true value, then its prediction.
     """
@@ -57,20 +64,18 @@ def check_individuals(features: ArrayLike) -> np.ndarray:
 
 
 def _make_model(surrogate: Any, seed: int) -> Model:
-    if isinstance(surrogate, str) and surrogate in _NAMED:
-        return _NAMED[surrogate](seed)
     if hasattr(surrogate, "fit") and hasattr(surrogate, "predict"):
         return RegressorModel(seed, surrogate)
-    raise ValueError(
-        f"surrogate must be one of {list(_NAMED)} or a scikit-learn regressor; got {surrogate!r}."
-    )
+    name = check_option("surrogate", surrogate, _NAMED, " or a scikit-learn regressor")
+    return _NAMED[name](seed)
 
 
-def _kendall_tau(pairs: np.ndarray) -> float:
-    """Return tau-b. SciPy's also finds a p-value, which takes longer than a ridge fit."""
-    if len(pairs) < _MIN_CHECKS:
+def _kendall_tau(checks: np.ndarray) -> float:
+    """Return tau-b over the pairs of checks that were made in one generation."""
+    together = checks[:, :1] == checks[:, 0]
+    if together.sum() - len(checks) < 2 * _MIN_PAIRS:
         return math.nan
-    true, predicted = (column[:, None] > column for column in pairs.T)
+    true, predicted = ((column[:, None] > column) & together for column in checks.T[1:])
     untied = math.sqrt(int(true.sum()) * int(predicted.sum()))
     agreement = int((true & predicted).sum()) - int((true & predicted.T).sum())
     return agreement / untied if untied else math.nan
@@ -85,12 +90,12 @@ class Screening:
     Parameters
     ----------
     surrogate : {"local", "ridge", "mlp"} or regressor, default="local"
-        ``"local"`` interpolates near the population with a spline on a quadratic trend.
-        ``"ridge"`` is linear, the cheapest, and smooths noise. ``"mlp"`` is the published
-        network, trained incrementally. A scikit-learn regressor is cloned and trained by
-        ``partial_fit``, or else refitted on the last 1000 true evaluations.
+        ``"local"`` is a Gaussian process on a quadratic trend, fitted near the population. It
+        notices noise and penalties. ``"ridge"`` is linear and the cheapest. ``"mlp"`` is the
+        published network, trained incrementally. A scikit-learn regressor is cloned and
+        trained by ``partial_fit``, or else refitted on the last 1000 true evaluations.
     schedule : {"adaptive", "linear"} or callable, default="adaptive"
-        ``"adaptive"`` evaluates in growing batches until the rank correlation allows it to
+        ``"adaptive"`` evaluates in growing batches until `trust` allows it to
         stop, and keeps every estimate worse than the best true value. ``"linear"`` is the
         published schedule. A callable ``phi(generation)`` returns the number of true
         evaluations; generations count from 1, and fractions are carried over.
@@ -100,7 +105,8 @@ class Screening:
     q2 : int or float, default=30
         The generation, or fraction, at which ``"linear"`` reaches no true evaluations.
     selection : {"best", "random"}, default="best"
-        Evaluate the individuals predicted best, or random ones as published.
+        Evaluate the individuals predicted best, or random ones as published. ``"local"`` gives
+        uncertain ones the benefit of the doubt.
     min_true : int, default=1
         The fewest true evaluations in a generation, and in a batch of ``"adaptive"``.
     trust : float, default=0.85
@@ -108,6 +114,11 @@ class Screening:
         share ``1 - tau / trust`` of the new individuals is evaluated: all of them at tau <= 0.
     window : int, default=15
         How many of the latest checked predictions the rank correlation covers.
+    stationary : bool, default=False
+        Whether the features alone decide a value, apart from noise. If so, ``"local"`` knows its
+        own errors, and ``"adaptive"`` stops once the tau that it expects reaches ``trust ** 3``.
+        With ``min_true=0``, generations without a known value are then estimated whole, for as long
+        as the product of their taus reaches that. Leave it off if values drift during a run.
     n_generations : int, optional
         The length of the run. Needed only for fractions.
     random_state : int or numpy.random.Generator, optional
@@ -125,31 +136,31 @@ class Screening:
         min_true: int = 1,
         trust: float = 0.85,
         window: int = 15,
+        stationary: bool = False,
         n_generations: int | None = None,
         random_state: int | np.random.Generator | None = None,
     ) -> None:
-        if selection not in ("best", "random"):
-            raise ValueError(f"selection must be 'best' or 'random'; got {selection!r}.")
         if n_generations is not None:
-            check_scalar(n_generations, "n_generations", Integral, min_val=1)
+            check_count("n_generations", n_generations)
         self._schedule = Schedule(schedule, q1, q2, n_generations)
         self._adaptive = schedule == "adaptive"
-        self._selection = selection
-        self._min_true = check_scalar(min_true, "min_true", Integral, min_val=0)
-        self._trust = check_scalar(
-            trust, "trust", Real, min_val=0, max_val=1, include_boundaries="right"
-        )
-        self._window = check_scalar(window, "window", Integral, min_val=_MIN_CHECKS)
+        self._selection = check_option("selection", selection, ("best", "random"))
+        self._min_true = check_count("min_true", min_true, minimum=0)
+        self._trust = check_number("trust", trust, 0, 1, "(]")
+        self._window = check_count("window", window, minimum=_MIN_CHECKS)
+        self._stationary = check_flag("stationary", stationary)
         # A stream of its own leaves the caller's generator alone from here on.
         seeds = np.random.default_rng(random_state).integers(2**31, size=2).tolist()
         self._rng = np.random.default_rng(seeds[0])
+        self._surrogate = surrogate
         self._model = _make_model(surrogate, seeds[1])
         self._generation = 0
         self._carry = 0.0
         self._n_features: int | None = None
         self._best = math.inf
         self._trained = False
-        self._checks = np.empty((0, 2))
+        self._checks = np.empty((0, 3))  # generation, true value, prediction
+        self._credit = 1.0  # the product of the confidences since the last true evaluation
 
     def __call__(
         self,
@@ -184,19 +195,23 @@ class Screening:
         count, carry = self._schedule.count(self._generation + 1, len(X), self._carry)
         count = max(count, self._min_true)
         self._model.focus(X)
+        self._expected: float | None = None  # the model's latest confidence in this generation
 
         pairs = np.empty((0, 2))
+        if self._adaptive and not count:
+            # No estimate may beat the best true value, so only an evaluation can oust a survivor.
+            count = 1 if n_new < len(X) else self._next_batch(X, pending, pairs, n_new)
         while len(pending) and (count or not self._trained):
             predictions = self._model.predict(X[pending]) if self._trained else None
             if self._adaptive and predictions is not None and not np.ptp(predictions):
                 count = len(pending)  # nothing tells them apart
-            chosen = self._choose(len(pending), count or len(pending), predictions)
+            chosen = self._choose(X[pending], count or len(pending), predictions)
             rows, pending = pending[chosen], np.delete(pending, chosen)
             values[rows] = self._true_values(evaluate, rows)
             self.learn(X[rows], values[rows])
             if predictions is not None:
                 pairs = np.vstack([pairs, np.column_stack([values[rows], predictions[chosen]])])
-            count = self._next_batch(pairs, n_new - len(pending), n_new)
+            count = self._next_batch(X, pending, pairs, n_new) if self._adaptive else 0
 
         estimated = np.isnan(values)
         if len(pending):
@@ -205,7 +220,7 @@ class Screening:
                 self._keep_behind_best(values, estimated)
         self._checks = self._latest_checks(pairs)
         self._generation, self._carry = self._generation + 1, carry
-        tau = _kendall_tau(self._checks)
+        tau = _kendall_tau(self._checks) if self._expected is None else self._expected
         return Screened(values, estimated, n_new - len(pending), len(pending), tau, pairs)
 
     def learn(self, features: np.ndarray, values: np.ndarray) -> None:
@@ -216,16 +231,35 @@ class Screening:
         features : ndarray of shape (n, d)
             The individuals.
         values : ndarray of shape (n,)
-            Their true values. NaN and magnitudes of 1e100 or more are skipped.
+            Their true values. NaN is skipped, and values of 1e100 or more are failures.
         """
-        usable = np.abs(values) < _HUGE
+        usable, failed = np.abs(values) < _HUGE, values >= _HUGE
+        if failed.any():
+            self._model.learn_failures(features[failed])
         if usable.any():
             self._model.learn(features[usable], values[usable])
             self._best = min(self._best, float(values[usable].min()))
-            self._trained = True
+            self._trained, self._credit = True, 1.0
 
-    def propose(self) -> np.ndarray:
+    def restart(self, features: np.ndarray, values: np.ndarray) -> None:
+        """Train a new surrogate, when the features change. The schedule goes on where it was.
+
+        Parameters
+        ----------
+        features, values : ndarray
+            The true evaluations so far, as in `learn`, with any number of features.
+        """
+        self._model = _make_model(self._surrogate, self._model.seed)
+        self._n_features, self._trained = features.shape[1], False
+        self.learn(features, values)
+
+    def propose(self, free: ArrayLike = True) -> np.ndarray:
         """Return the features at which the ``"local"`` surrogate expects the best value.
+
+        Parameters
+        ----------
+        free : array-like of bool, of shape (d,), default=True
+            The features that may differ from those of the best individual nearby.
 
         Returns
         -------
@@ -236,7 +270,9 @@ class Screening:
             raise ValueError("Only surrogate='local' can propose an individual.")
         if not self._generation:
             raise ValueError("Evaluate a generation before asking for a proposal.")
-        return self._model.minimum() if self._trained else self._model.center.copy()
+        if not self._trained:
+            return self._model.center.copy()
+        return self._model.minimum(np.broadcast_to(free, self._model.center.shape))
 
     def get_state(self) -> dict[str, Any]:
         """Return a copy of all that the run has changed.
@@ -285,24 +321,35 @@ class Screening:
             raise ValueError(f"evaluate must return {len(rows)} values; got shape {values.shape}.")
         return np.where(np.isnan(values), np.inf, values)
 
-    def _choose(self, n: int, count: int, predictions: np.ndarray | None) -> np.ndarray:
+    def _choose(self, X: np.ndarray, count: int, predictions: np.ndarray | None) -> np.ndarray:
+        n = len(X)
         if count >= n:
             return np.arange(n)
         if predictions is None or self._selection == "random":
             return self._rng.choice(n, count, replace=False)
-        return np.argsort(predictions, kind="stable")[:count]
+        return np.argsort(self._model.promise(X, predictions), kind="stable")[:count]
 
     def _latest_checks(self, pairs: np.ndarray) -> np.ndarray:
-        return np.vstack([self._checks, pairs])[-max(self._window, len(pairs)) :]
+        checks = np.column_stack([np.full(len(pairs), self._generation), pairs])
+        return np.vstack([self._checks, checks])[-max(self._window, len(pairs)) :]
 
-    def _next_batch(self, pairs: np.ndarray, n_done: int, n_new: int) -> int:
-        """Return how many more to evaluate before looking at the rank correlation again."""
-        if not self._adaptive:
-            return 0
-        tau = _kendall_tau(self._latest_checks(pairs))
-        if n_done >= n_new * (1 - tau / self._trust):  # false while tau is NaN
-            return 0
-        return max(math.ceil(n_done / 2), self._min_true)
+    def _next_batch(self, X: np.ndarray, pending: np.ndarray, pairs: np.ndarray, n_new: int) -> int:
+        """Return how many more ``"adaptive"`` evaluates before it asks again."""
+        n_done = n_new - len(pending)
+        batch = max(math.ceil(n_done / 2), self._min_true, 1)
+        if not len(pending) or not self._trained:
+            return batch
+        confidence = self._model.confidence(X, pending) if self._stationary else None
+        if confidence is None:
+            tau = _kendall_tau(self._latest_checks(pairs))
+            content = n_done > 0 and n_done >= n_new * (1 - tau / self._trust)  # false for NaN
+        else:
+            self._expected = confidence
+            credit = self._credit * min(confidence, _MOST_CONFIDENCE)
+            content = credit >= self._trust**_LENIENCE
+            if content:
+                self._credit = credit
+        return 0 if content else batch
 
     def _keep_behind_best(self, values: np.ndarray, estimated: np.ndarray) -> None:
         """Move estimates that beat the best true value to just behind it, in their order.

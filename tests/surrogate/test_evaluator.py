@@ -2,9 +2,12 @@ import os
 import pickle
 import random
 import threading
+import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
+import sklearn
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -95,6 +98,17 @@ def test_evaluations_run_on_the_workers_that_joblib_is_configured_with():
         assert os.getpid() not in SurrogateEvaluator(lambda x: os.getpid())(LINE)
 
 
+def test_multiprocessing_backend():
+    with parallel_config("multiprocessing", n_jobs=2):
+        assert_array_equal(SurrogateEvaluator(np.sum)(LINE), LINE[:, 0])
+
+
+def test_scikit_learns_configuration_reaches_the_workers():
+    evaluator = SurrogateEvaluator(lambda x: sklearn.get_config()["working_memory"], n_jobs=2)
+    with sklearn.config_context(working_memory=77):
+        assert (evaluator(LINE) == 77).all()
+
+
 @pytest.mark.parametrize("batch", [False, True])
 def test_evaluations_run_at_the_same_time(batch):
     barrier = threading.Barrier(2, timeout=60)
@@ -165,6 +179,90 @@ def test_search_goes_on_beside_a_region_where_the_function_fails(bad, surrogate)
         assert np.isfinite(values[estimated]).all()
     assert sum(not value < 1e300 for _, value in function.calls) > 3
     assert evaluator.best_value_ < 0.2
+
+
+@pytest.mark.parametrize("penalty", [lambda x: 1e6, lambda x: 1e12, lambda x: 1e6 - x[1]])
+@pytest.mark.parametrize("fails", [lambda x: x[0] > 1.1, lambda x: int(1e6 * x[0]) % 5 == 0])
+def test_penalty_costs_what_infinity_does(fails, penalty):
+    finite = SurrogateEvaluator(lambda x: penalty(x) if fails(x) else bowl(x))
+    infinite = SurrogateEvaluator(lambda x: np.inf if fails(x) else bowl(x))
+    assert any((values > 1e5).any() for _, values, _ in evolve(finite, 25))
+    evolve(infinite, 25)
+    assert finite.n_evaluations_ <= 1.25 * infinite.n_evaluations_
+    assert finite.n_evaluations_ < 150  # of 202
+    assert finite.best_value_ < 0.2
+
+
+def test_whole_generations_are_estimated_unless_min_true_forbids_it():
+    free, bound = (SurrogateEvaluator(lambda x: x @ x, min_true=n) for n in ("auto", 1))
+    for X in np.random.default_rng(0).normal(size=(40, 10, 3)):
+        free(X), bound(X)
+    assert min(bound.history_["n_true"]) == 1
+    assert 0 < sum(free.history_["n_true"][-20:]) < 10  # even an exact model is checked
+    evolve(free, 5)
+    assert min(free.history_["n_true"][-4:]) == 1  # a survivor must be able to lose its place
+
+
+def test_noise_alone_is_not_trusted():
+    rng = np.random.default_rng(0)
+    evaluator = SurrogateEvaluator(lambda x: rng.normal())
+    for _ in range(15):
+        evaluator(rng.normal(size=(10, 3)))
+    assert np.mean(evaluator.history_["n_true"][-10:]) > 7
+
+
+def test_many_dimensions_need_no_square_matrix():
+    X = np.random.default_rng(0).normal(size=(2, 10, 3000))
+    evaluator = SurrogateEvaluator(np.sum)
+    tracemalloc.start()
+    evaluator(X[0]), evaluator(X[1])
+    proposal, peak = evaluator.propose(), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * 3000**2 / 2
+    assert proposal.sum() < evaluator.best_value_
+
+
+COSTS = {"relu": 0.0, "tanh": 3.0, None: 6.0, "inf": -3.0}
+
+
+def mixed(x):
+    return (x[0] - 1) ** 2 + COSTS[x[1]] + x[2] / 10
+
+
+def mixed_population(rng, names):
+    return [[rng.normal(), names[i % len(names)], int(rng.integers(9))] for i in range(12)]
+
+
+@pytest.mark.parametrize("container", [list, pd.DataFrame])
+def test_named_choices_are_learned_even_if_they_come_late(container):
+    function, rng = Recorded(mixed), np.random.default_rng(0)
+    evaluator = SurrogateEvaluator(function, min_true=1)
+    for names in 4 * [["relu", "tanh"]] + 12 * [["inf", "tanh", "relu"]]:
+        population = mixed_population(rng, names)
+        values = evaluator(container(population))
+    assert evaluator.estimated_.sum() >= 10
+    assert_allclose(values, [mixed(x) for x in population], atol=0.05)
+    assert {tuple(map(type, x)) for x, _ in function.calls} == {(float, str, int)}
+    proposal = evaluator.propose()
+    assert proposal[1] == evaluator.best_x_[1] == "inf"
+    assert mixed(proposal) < evaluator.best_value_
+
+
+@pytest.mark.parametrize("surrogate", [*NAMES, ExtraTreesRegressor(2)])
+def test_every_surrogate_takes_new_choices_and_none_is_evaluated_twice(surrogate):
+    function, rng = Recorded(mixed), np.random.default_rng(0)
+    evaluator = SurrogateEvaluator(function, surrogate=surrogate, schedule="linear", q2=4)
+    first = mixed_population(rng, ["relu"])
+    evaluator(first)
+    values = evaluator(first + mixed_population(rng, list(COSTS)))
+    assert_array_equal(values[:12], [mixed(x) for x in first])
+    assert len(function.calls) == len(dict(function.calls)) == 24
+
+
+def test_entry_may_be_a_number_or_a_choice():
+    evaluator = SurrogateEvaluator(lambda x: {None: 0, (8, 8): 1}.get(x[0], 2))
+    assert_array_equal(evaluator([[3, "a"], [None, "a"], [(8, 8), "b"], [0, "a"]]), [2, 0, 1, 2])
+    assert evaluator.propose().tolist() == [None, "a"]
 
 
 def test_function_that_always_fails_is_never_estimated():
@@ -257,6 +355,8 @@ def test_pickled_evaluator_continues_exactly():
         ([1.0, 2.0], "non-empty"),
         (np.empty((0, 2)), "non-empty"),
         ([[np.nan, 1]], "finite"),
+        ([[np.nan, "a"]], "finite"),
+        ([[1, 2], [3]], "non-empty"),
         ([[1, 2, 3]], "earlier ones had 2"),
     ],
 )
@@ -277,6 +377,10 @@ def test_bad_answer(answer, batch):
 
 
 def test_bad_use():
+    with pytest.raises(TypeError, match=r"hashable choices.*got one of type dict"):
+        SurrogateEvaluator(bowl)([[1, {}]])
+    with pytest.raises(ValueError, match="maximize must be True or False"):
+        SurrogateEvaluator(bowl, maximize="no")
     with pytest.raises(TypeError, match="must be callable"):
         SurrogateEvaluator("sphere")
     with pytest.raises(ValueError, match="Evaluate a generation"):

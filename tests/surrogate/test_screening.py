@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -83,10 +85,23 @@ def test_adaptive_evaluates_everyone_if_the_surrogate_tells_nobody_apart():
     assert true_counts(results) == [3] * 12
 
 
-def test_rank_correlation_covers_the_window():
-    results = run(Screening("mlp", schedule=lambda g: 3, window=7, random_state=0), range(6))
-    pairs = np.vstack([result.pairs for result in results])[-7:]
-    assert results[-1].rank_correlation == pytest.approx(kendalltau(*pairs.T).statistic)
+@pytest.mark.parametrize("surrogate", ["local", "ridge"])
+def test_a_surrogate_that_only_follows_progress_is_not_trusted(surrogate):
+    screening, rng, counts = Screening(surrogate, window=60), np.random.default_rng(0), []
+    for generation in range(20):
+        # The features tell the generation, and nothing about who is best in it.
+        X = rng.normal(5 * generation, size=(12, 1))
+        values = rng.normal(-5 * generation, size=12)
+        counts.append(screening(X, None, values.__getitem__).n_true)
+    assert np.mean(counts[-10:]) > 10
+
+
+def test_rank_correlation_covers_the_pairs_of_one_generation_in_the_window():
+    results = run(Screening("mlp", schedule=lambda g: 4, window=10, random_state=0), range(4))
+    groups = results[1].pairs[2:], results[2].pairs, results[3].pairs
+    signs = [np.sign(a - b).prod() for pairs in groups for a, b in combinations(pairs, 2)]
+    assert len(set(signs)) == 2
+    assert results[-1].rank_correlation == pytest.approx(np.mean(signs))
 
 
 def test_rank_correlation_is_of_predictions_made_before_the_evaluation():
@@ -96,7 +111,7 @@ def test_rank_correlation_is_of_predictions_made_before_the_evaluation():
     assert np.isnan(first.rank_correlation)
     assert_array_equal(last.pairs[:, 0], last.values)
     assert last.rank_correlation == pytest.approx(kendalltau(*last.pairs.T).statistic)
-    assert last.rank_correlation < 0.4  # afterwards the spline passes through every value
+    assert last.rank_correlation < 0.4  # afterwards the model has seen every value
 
 
 @pytest.mark.parametrize("surrogate", NAMES)
@@ -135,6 +150,15 @@ def test_restored_state_continues_exactly(surrogate, schedule):
         np.testing.assert_equal(tuple(left), tuple(right))
 
 
+def test_restored_state_remembers_the_generations_estimated_whole():
+    original = Screening(stationary=True, min_true=0, random_state=0)
+    run(original, range(5))
+    restored = Screening(stationary=True, min_true=0).set_state(original.get_state())
+    expected = true_counts(run(original, range(5, 30)))
+    assert set(expected) == {0, 1}
+    assert true_counts(run(restored, range(5, 30))) == expected
+
+
 def test_regressor_is_cloned_seeded_and_trained_by_partial_fit():
     lessons = []
 
@@ -158,7 +182,7 @@ def test_regressor_is_cloned_seeded_and_trained_by_partial_fit():
     ("options", "message"),
     [
         ({"surrogate": "forest"}, "surrogate must be one of"),
-        ({"schedule": "cosine"}, "schedule must be 'adaptive'"),
+        ({"schedule": "cosine"}, "schedule must be one of 'adaptive'"),
         ({"schedule": lambda i: -1}, "schedule must return"),
         ({"selection": "worst"}, "selection must be"),
         ({"q1": 0.1}, "give n_generations"),
@@ -167,6 +191,8 @@ def test_regressor_is_cloned_seeded_and_trained_by_partial_fit():
         ({"schedule": "linear", "q1": 5, "q2": 5}, "q1 must come before q2"),
         ({"min_true": -1}, "min_true"),
         ({"trust": 0}, "trust"),
+        ({"min_true": True}, "min_true must be an integer"),
+        ({"stationary": "yes"}, "stationary must be True or False"),
         ({"window": 3}, "window"),
         ({"n_generations": 0}, "n_generations"),
     ],
