@@ -27,7 +27,7 @@ TARGET = 1e-4
 BUDGET, SHORT_BUDGET = 1500, 80  # true evaluations for each dimension
 UNIMODAL = (1, 2, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14)  # BBOB's own grouping
 MULTIMODAL = (3, 4, *range(15, 25))
-FEW = (1, 2, 10, 14)  # for the costlier measurements
+FEW = (1, 2, 14)  # for the costlier measurements
 
 
 class Finished(Exception):
