@@ -2,6 +2,7 @@
 
 from ._estimators.classifier import CoevoRBFClassifier
 from ._estimators.paper import paper_grid, paper_params
+from ._estimators.readable import readable_params
 from ._estimators.regressor import CoevoRBFRegressor
 from ._estimators.surrogate_fitness import SurrogateFitness
 from ._estimators.text import export_text
@@ -21,4 +22,5 @@ __all__ = [
     "export_text",
     "paper_grid",
     "paper_params",
+    "readable_params",
 ]

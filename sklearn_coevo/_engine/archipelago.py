@@ -17,6 +17,7 @@ from .island import Island
 from .planning import Plan
 from .race import Lineage, Race
 from .runner import LINEAR, Entry, IslandRunner, Screen
+from .simplifying import enough_terms
 from .workers import Workers
 
 # Runs a round, reports it, and says whether to stop
@@ -64,6 +65,14 @@ class HeldOut(NamedTuple):
     targets: np.ndarray
     weights: np.ndarray
     outputs: np.ndarray  # (n_rows, n_outputs)
+
+
+class Result(NamedTuple):
+    """A run's network, and how it did."""
+
+    network: RBFNetwork
+    held_out: HeldOut
+    errors_by_terms: np.ndarray | None = None
 
 
 class Archipelago:
@@ -146,8 +155,37 @@ class Archipelago:
         shares **= 2 - 1 / self.plan.n_islands**2
         return shares / shares.sum()
 
-    def result(self) -> tuple[RBFNetwork, HeldOut]:
-        """Return the one network that stands for the run so far, and its held-out outputs."""
+    def result(self) -> Result:
+        """Return the one network that stands for the run so far."""
+        return self._simplest() if self.plan.max_terms else self._merged()
+
+    def _simplest(self) -> Result:
+        """Let held-out rows choose the number of terms, and all the rows the island."""
+        islands, loss, half = self.run.islands, self.plan.loss, (self._deadline - time.time()) / 2
+        paths = self._workers.map(IslandRunner.simplify, [(own, None) for own in islands], half)
+        held_out = [runner.held_out for runner in self._runners]
+        outputs = np.concatenate(
+            [
+                [one.predict(rows.features[rows.index]).T for one in path]
+                for path, rows in zip(paths, held_out, strict=True)
+            ],
+            axis=2,
+        )
+        losses = loss.values(outputs, self._targets)
+        n_terms = enough_terms(losses, self._weights)
+        jobs = [(island, n_terms) for island in islands]
+        finalists = [
+            path[0]
+            for path in self._workers.map(IslandRunner.simplify, jobs, self._deadline - time.time())
+        ]
+        rows = self._everything.select(self._everything.index[: tuning.VALIDATION_ROWS])
+        found = np.array([one.predict(rows.features[rows.index]).T for one in finalists])
+        best = (loss.values(found, rows.coded_targets()) @ rows.weights[rows.index]).argmin()
+        pooled = self._held_out(list(range(len(islands))), outputs[n_terms])
+        return Result(finalists[best], pooled, losses @ self._weights)
+
+    def _merged(self) -> Result:
+        """Average the islands' networks of each kind, and blend the kinds."""
         plan, race, islands = self.plan, self.run.race, self.run.islands
         chosen = list(range(len(islands)))
         if not plan.refit:
@@ -172,13 +210,11 @@ class Archipelago:
         for number, share in race.shares.items():
             networks = [own[number] for own in found if number in own]
             parts += [rescale(network, share / len(networks), 0.0) for network in networks]
-        return add_up(parts), self._held_out(chosen)
+        blends = [sum(s * self._outputs[i][k] for k, s in race.shares.items()) for i in chosen]
+        return Result(add_up(parts), self._held_out(chosen, np.hstack(blends)))
 
-    def _held_out(self, chosen: list[int]) -> HeldOut:
-        shares = self.run.race.shares
-        outputs = np.hstack(
-            [sum(s * self._outputs[i][k] for k, s in shares.items()) for i in chosen]
-        )
+    def _held_out(self, chosen: list[int], outputs: np.ndarray) -> HeldOut:
+        """Pool some islands' held-out rows, given their outputs side by side."""
         index = np.concatenate([self._runners[i].held_out.index for i in chosen])
         index, places, counts = np.unique(index, return_inverse=True, return_counts=True)
         means = np.array([np.bincount(places, output) / counts for output in outputs]).T

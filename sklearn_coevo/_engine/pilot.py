@@ -28,5 +28,5 @@ def pilot_outputs(plan: Plan, data: Data, run: Run, deadline: float) -> HeldOut 
     rows = fold.validation
     features, index = rows.features[rows.index], rows.index
     return HeldOut(
-        features, rows.targets[index], rows.weights[index], pilot.result()[0].predict(features)
+        features, rows.targets[index], rows.weights[index], pilot.result().network.predict(features)
     )

@@ -43,7 +43,9 @@ class Plan:
     races: bool  # kinds compete and breed
     max_features: int | None
     mixes: bool  # the result may hold several kinds, and a kind may change its size
-    n_trend: int  # features in the networks' linear part
+    has_trend: bool
+    max_terms: int | None  # the result is one network of at most so many neurons and lines
+    lines: np.ndarray  # the features in which a straight line is one in the user's column
     neuron_population: int | None  # of each kind; None follows its size
     network_population: int | None  # shared among the kinds; None gives one to each
     n_generations: int
@@ -61,7 +63,10 @@ class Plan:
     def pool_size(self, kind: Kind, n_networks: int) -> int:
         """Return the size of a kind's neuron population."""
         per_network = 3 + n_networks // 4 if self.breeding == "guided" else n_networks
-        return self.neuron_population or int(kind.n_neurons) * (1 if kind.tied else per_network)
+        least = tuning.SPARSE_POOL if kind.max_features and self.breeding == "guided" else 0
+        return self.neuron_population or max(
+            int(kind.n_neurons) * (1 if kind.tied else per_network), least
+        )
 
 
 def choose_readout(params: dict[str, Any], classifies: bool) -> str:
@@ -101,14 +106,15 @@ def make_plan(
     def count(name: str, auto: float, minimum: int = 1) -> int:
         return check_count(name, params[name], minimum, auto=round(auto))
 
-    size, tilted = count("n_neurons", 0), check_flag("tilt", params["tilt"])
+    max_features, max_terms = (
+        None if params[name] is None else check_count(name, params[name])
+        for name in ("max_features", "max_terms")
+    )
+    size, tilted = count("n_neurons", max_terms or 0), check_flag("tilt", params["tilt"])
     pool = count("neuron_population", 0, minimum=size or 1)
     n_networks = count("network_population", {"guided": 0, "sane": 8, "none": 1}[breeding])
-    max_features = params["max_features"]
-    if max_features is not None:
-        max_features = check_count("max_features", max_features)
     # Choosing among kinds takes held-out rows, and room for more than one.
-    races = breeding == "guided" and validates and not pool and readout != "drawn"
+    races = breeding == "guided" and validates and readout != "drawn" and not (pool or max_terms)
     usual = tuning.auto_neurons(n_rows, n_outputs, readout)
 
     def sized(kind: Kind) -> Kind:
@@ -119,9 +125,26 @@ def make_plan(
         share = kind.tilted_share * tilted
         return replace(kind, n_neurons=size or max(1, round(wanted)), tilted_share=share)
 
-    founders = [sized(kind) for kind in tuning.FOUNDERS[readout] if _suits(kind, loss)]
+    kinds = [kind for kind in tuning.FOUNDERS[readout] if _suits(kind, loss)]
     if max_features:
-        founders = [replace(founders[0], name="sparse", max_features=max_features, tilted_share=0)]
+        kinds = [
+            replace(kinds[0], name="sparse", width=1, tilted_share=0, max_features=max_features)
+        ]
+    # More islands hold out more rows, which can judge more kinds.
+    kinds = kinds[: (n_networks or n_islands) if races else 1]
+    penalty = tuning.LOGIT_PENALTY if loss.is_calibrated_later else 1
+    if max_terms and readout != "drawn":
+        kinds = [replace(tuning.SPARSE, max_features=max_features, penalty=penalty)]
+    elif (
+        races
+        and n_networks != 1
+        and 0 < 3 * size * len(source) <= tuning.EXACT_GENES
+        and not max_features
+    ):
+        kinds = [
+            *kinds[: (n_networks or len(kinds) + 1) - 1],
+            replace(tuning.EXACT, penalty=penalty),
+        ]
     n_generations, n_epochs = tuning.auto_effort(n_rows, n_outputs, readout, mode)
     warms_up = (readout, mode, params["n_epochs"]) == ("softmax", "lamarckian", "auto")
     has_trend = readout != "drawn" and params["preprocessing"] == "robust"
@@ -135,13 +158,14 @@ def make_plan(
         breeding=breeding,
         refit=check_flag("refit", params["refit"]),
         mutation_rate=check_number("mutation_rate", params["mutation_rate"], 0, 1),
-        # More islands hold out more rows, which can judge more kinds.
-        founders=tuple(founders[: (n_networks or n_islands) if races else 1]),
+        founders=tuple(map(sized, kinds)),
         validates=validates,
         races=races,
         max_features=max_features,
         mixes=races and not size and params["refit"],
-        n_trend=tuning.TREND_FEATURES * has_trend,
+        has_trend=has_trend,
+        max_terms=max_terms,
+        lines=_lines(data),
         neuron_population=pool or None,
         network_population=n_networks or None,
         n_generations=count("n_generations", n_generations),
@@ -152,6 +176,14 @@ def make_plan(
     )
     _refuse_absurd_memory(plan, n_rows)
     return plan
+
+
+def _lines(data: Data) -> np.ndarray:
+    """Return the straight features, and those that alone stand for a column, as a flag's does."""
+    source = data.preprocessor.source
+    return np.flatnonzero(
+        (np.arange(len(source)) >= data.rows.n_features) | (np.bincount(source)[source] == 1)
+    )
 
 
 def _suits(kind: Kind, loss: Loss) -> bool:

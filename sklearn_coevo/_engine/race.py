@@ -50,7 +50,7 @@ class Lineage:
         """Return the error to which its recent progress may yet lead."""
         if not self.is_running:
             return self.errors[-1]
-        if len(self.errors) < tuning.TRIAL_GENERATIONS:
+        if len(self.errors) < tuning.TRIAL_GENERATIONS[bool(self.kind.max_features)]:
             return 0.0
         earlier = self.errors[len(self.errors) // 2 - 1]
         return self.errors[-1] * (self.errors[-1] / earlier) ** tuning.HOPE
@@ -107,7 +107,11 @@ class Race:
 
     def blend(self, plan: Plan, numbers: list[int], mix: Mixer) -> dict[int, float]:
         """Return the shares of the kinds that are worth their neurons."""
-        linear = [LINEAR] if plan.n_trend and plan.refit and plan.validates else []
+        linear = (
+            [LINEAR]
+            if plan.has_trend and plan.refit and plan.validates and not plan.max_terms
+            else []
+        )
         shares = mix(numbers + linear)
         is_kept = shares >= [tuning.LEAST_SHARE] * len(numbers) + [0.01] * len(linear)
         is_kept[: len(numbers)] &= plan.mixes

@@ -23,6 +23,7 @@ from .evaluation import Evaluation, ResidualGuide
 from .folds import Fold
 from .island import Island, Species
 from .planning import Plan
+from .simplifying import simplified
 
 LINEAR = -1  # the linear model's number among the kinds
 # A worker hands its island back after this many seconds and a whole generation. That bounds what
@@ -79,7 +80,7 @@ class IslandRunner:
         Also return the held-out outputs of the kinds whose best network has changed.
         """
         pause, before = min(time.time() + _SHIFT_SECONDS, deadline), island.generation
-        if not island.generation and self.plan.n_trend:
+        if not island.generation and self.plan.has_trend:
             rng = np.random.default_rng([*island.seed, 0, 4])
             fold = self._fold
             island.linear = tuning.LINEAR.fit(
@@ -145,12 +146,31 @@ class IslandRunner:
             found[number] = network_of(network, rows)
         return found
 
+    def simplify(self, island: Island, n_terms: int | None, deadline: float) -> list[RBFNetwork]:
+        """Return the best network with 0, 1, 2, ... terms; or from `n_terms` on, fitted to all rows."""
+        (species,), kind = island.species.values(), self.plan.founders[0]
+        assert species.best is not None
+        rng = np.random.default_rng([*island.seed, island.generation, 2])
+        rows = (
+            self._fold.training if n_terms is None or not self.plan.refit else self._fold.everything
+        )
+        training = self._training(
+            species, kind, 0, self._seen_by(island, kind, rows), deadline, rng
+        )
+        return simplified(species.best, island.linear, training, self.plan, n_terms or 0)
+
     def _seen_by(self, island: Island, kind: Kind, rows: Rows) -> Rows:
         """Return the rows with the island's trend, in the precision that the kind needs."""
-        rows = replace(rows, dtype=np.float64 if kind.tied or kind.second_order else np.float32)
-        if island.linear is None:
+        rows = replace(
+            rows,
+            dtype=np.float64
+            if kind.tied or (kind.second_order and not kind.max_features)
+            else np.float32,
+        )
+        # In a readable model each line counts as a term, so lines only compete at the end.
+        if island.linear is None or self.plan.max_terms:
             return rows
-        return replace(rows, trend=island.linear.trend(self.plan.n_trend))
+        return replace(rows, trend=island.linear.trend(tuning.TREND_FEATURES))
 
     def _gaussians(self, kind: Kind) -> Gaussians:
         plan, operators = self.plan, SparseGaussians if kind.max_features else Gaussians

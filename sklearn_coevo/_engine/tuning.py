@@ -47,7 +47,8 @@ MARQUARDT = Marquardt(
     batch_rows=1536,
     ridge_scale=1.0,
     ridge_power=1.0,
-    n_steps=10,
+    n_steps=8,
+    first_damping=0.03,
     priors=(0.2, 0.5, 4.0),
 )
 LINEAR = LinearLearner(max_features=512, sample_rows=8192, n_steps=8, pooling=0.5)
@@ -75,6 +76,12 @@ FOUNDERS: dict[str, tuple[Kind, ...]] = {
         Kind("tilted", 1.5, width=0.6, tilted_share=1, renewal=0.15),
     ),
 }
+# For a user's own small `n_neurons`, if a network then has at most so many genes that learn
+EXACT, EXACT_GENES = Kind("exact", width=0.7, tilted_share=0.5, second_order=True, renewal=0.1), 400
+# The one kind of a readable model, and the least neuron population that its columns are found in
+SPARSE, SPARSE_POOL = Kind("sparse", second_order=True, renewal=0.2), 128
+LOGIT_PENALTY = 0.2  # scales those two kinds' penalties for logits, which are larger than targets
+TERM_TOLERANCE = (0.3, 0.002)  # a term must gain so many standard errors, plus this share
 
 
 def regression_losses(quantile: float) -> dict[str, Loss]:
@@ -104,7 +111,10 @@ NOTICEABLE_GAIN = 7e-3
 PATIENCE = (1.2, 1)  # a kind rests at the age of its last gain, times and plus these
 EVENNESS = 6.0  # the mix's prior, in rows
 LEAST_SHARE = 0.15  # a kind with less is not worth its neurons
-TRIAL_GENERATIONS = 2  # before a kind may be dropped
+TRIAL_GENERATIONS = (
+    2,
+    4,
+)  # before a dense or a sparse kind may be dropped: columns take time to find
 HOPE = 1.0  # a kind with no share stays if so many times its last gain would make it the best
 RUNNING_KINDS = 2  # while a fixed number of generations is spent
 # Means and deviations of the log ratios of a child's size, width, penalty and step to its parent's

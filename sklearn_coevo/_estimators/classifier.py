@@ -134,6 +134,7 @@ class CoevoRBFClassifier(LogitClassifier, CoevoEstimator):
         preprocessing: str = "robust",
         tilt: bool = True,
         max_features: int | None = None,
+        max_terms: int | None = None,
         mutation_rate: float = 0.1,
         validation_fraction: float | None = 0.2,
         cv: Any = None,
@@ -161,6 +162,7 @@ class CoevoRBFClassifier(LogitClassifier, CoevoEstimator):
             preprocessing=preprocessing,
             tilt=tilt,
             max_features=max_features,
+            max_terms=max_terms,
             mutation_rate=mutation_rate,
             validation_fraction=validation_fraction,
             cv=cv,
@@ -189,7 +191,7 @@ class CoevoRBFClassifier(LogitClassifier, CoevoEstimator):
         rng: np.random.Generator,
     ) -> dict[str, Any]:
         constant = plan.loss.constant(data.rows).astype(np.float64)
-        neutral, base = plan.readout_of(plan.founders[0]).as_logits(constant)
+        neutral, base = plan.loss.as_logits(constant)
         factor = fit_logit_scale(
             held_out.outputs - neutral, base, held_out.targets, held_out.weights
         )

@@ -58,6 +58,7 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         preprocessing: str = "robust",
         tilt: bool = True,
         max_features: int | None = None,
+        max_terms: int | None = None,
         mutation_rate: float = 0.1,
         validation_fraction: float | None = 0.2,
         cv: Any = None,
@@ -83,6 +84,7 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         self.preprocessing = preprocessing
         self.tilt = tilt
         self.max_features = max_features
+        self.max_terms = max_terms
         self.mutation_rate = mutation_rate
         self.validation_fraction = validation_fraction
         self.cv = cv
@@ -198,7 +200,8 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
             )
         with watching(archipelago, bool(params["verbose"]), callbacks) as watch:
             archipelago.evolve(watch, every_generation=callbacks is not None)
-        self.__dict__.update(fitted())
+        vars(self).pop("errors_by_terms_", None)
+        vars(self).update(fitted())
         if callbacks is not None:
             callbacks.end_fit()
 
@@ -222,7 +225,7 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
     ) -> dict[str, Any]:
         plan, run, preprocessor = archipelago.plan, archipelago.run, data.preprocessor
         rng = np.random.default_rng([run.race.seed, 0, 1])
-        network, held_out = archipelago.result()
+        network, held_out, errors_by_terms = archipelago.result()
         if not plan.validates:
             held_out = pilot_outputs(plan, data, run, deadline) or held_out
         effects = column_effects(
@@ -233,6 +236,7 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
             "_preprocessor": preprocessor,
             "_target": data.target,
             "_run": run,
+            **({} if errors_by_terms is None else {"errors_by_terms_": errors_by_terms}),
             "_summary": summarise(data, np.random.default_rng([run.race.seed, 0, 4])),
             "_converted": None,
             "history_": run.history(),
@@ -364,7 +368,7 @@ def _signature(
     params: dict[str, Any], data: Data, plan: Plan, screen: Screen | None
 ) -> dict[str, Any]:
     """Return what a warm start must find unchanged."""
-    given = ("tilt", "max_features", "preprocessing", "validation_fraction")
+    given = ("tilt", "max_features", "max_terms", "preprocessing", "validation_fraction")
     planned = ("neuron_population", "network_population", "n_islands", "readout")
     return (
         {"the data": data.fingerprint, "the surrogate": screen and screen.name(plan)}

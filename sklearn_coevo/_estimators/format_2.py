@@ -34,7 +34,7 @@ SECTIONS = {
         importances:feature_importances_ history:history_ n_generations:n_generations_
         n_evaluations:n_evaluations_ converted:_converted estimator:estimator_ checks:checks_
         hidden_weights:hidden_weights_ hidden_bias:hidden_bias_ output_weights:output_weights_
-        training_errors:training_errors_ summary:_summary
+        training_errors:training_errors_ summary:_summary errors_by_terms:errors_by_terms_
     """,
     "run": "state:_run signature:_signature",
 }
@@ -68,7 +68,11 @@ RECORDS: dict[str, tuple[type, str]] = {
     "run": (Run, "race islands"),
     "race": (Race, "seed lineages shares history"),
     "lineage": (Lineage, "kind errors last_gain is_running is_dropped"),
-    "kind": (Kind, "name n_neurons width tilted_share max_features tied penalty step renewal"),
+    "kind": (
+        Kind,
+        "name n_neurons width tilted_share max_features tied second_order penalty step jitter "
+        "renewal",
+    ),
     "island": (Island, "seed generation species linear history checks"),
     "species": (Species, "populations errors leader best surrogate"),
     "populations": (Populations, "genes members neuron_fitness network_fitness contributions"),

@@ -99,6 +99,7 @@ class SurrogateFitness(CallbackSupportMixin, MetaEstimatorMixin, PlainStateMixin
     network_ = _from_estimator("network_")
     centers_ = _from_estimator("centers_")
     populations_ = _from_estimator("populations_")
+    errors_by_terms_ = _from_estimator("errors_by_terms_")
     history_ = _from_estimator("history_")
 
     def __init__(

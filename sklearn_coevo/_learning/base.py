@@ -90,10 +90,6 @@ class Readout(ABC):
             return batch.targets, batch.weights
         return training.loss.newton(training.outputs(near, batch), batch, training.noise)
 
-    def as_logits(self, constant: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return an output that says nothing of the class, and the logits that it stands for."""
-        return np.full_like(constant, 0.5), np.zeros_like(constant)
-
     @abstractmethod
     def ridge(self, training: Training) -> Ridge:
         """Return the penalties of that least-squares problem."""

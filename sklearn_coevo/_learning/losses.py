@@ -54,6 +54,10 @@ class Loss(ABC):
         """Return the factor and the shift after which the link gives the target's own units."""
         return unit, origin
 
+    def as_logits(self, constant: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return an output that says nothing of the class, and the logits that it stands for."""
+        return np.full_like(constant, 0.5), np.zeros_like(constant)
+
     def dispersion(self, error: float) -> float:
         """Return what the loss is divided by to give a log likelihood, at this mean loss."""
         return error
@@ -117,6 +121,9 @@ class LogLoss(Loss):
 
     def dispersion(self, error: float) -> float:
         return 1.0
+
+    def as_logits(self, constant: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return constant, constant
 
     def constant(self, rows: Rows) -> np.ndarray:
         shares = rows.mean_targets()

@@ -20,6 +20,7 @@ class Marquardt(NoiseRidge):
     """
 
     n_steps: int
+    first_damping: float
     # The precisions of normal priors on centres, log widths and tilts
     priors: tuple[float, float, float]
 
@@ -37,10 +38,14 @@ class Marquardt(NoiseRidge):
 
     def refit(self, network: Networks, training: Training, unseen: float) -> None:
         """Train one network on with all the rows."""
-        self._converge(
-            network, training, training.rows.sample(self.moment_rows, training.rng).batch()
-        )
+        self.polish(network, training)
         super().refit(network, training, unseen)
+
+    def polish(self, network: Networks, training: Training) -> None:
+        """Train on a network that has its weights already."""
+        rows = training.rows.sample(self.moment_rows, training.rng)
+        self._solve(network, training, rows, network, n_steps=2)
+        self._converge(network, training, rows.batch())
 
     def _converge(self, network: Networks, training: Training, batch: Batch) -> None:
         layout, ridge = network.layout, self.ridge(training)
@@ -55,7 +60,7 @@ class Marquardt(NoiseRidge):
         )
         precisions = scale * np.array(self.priors)[part]
         means = (part == 1) * np.log(is_used.sum(axis=0)[free[1]]) / 2
-        damping = 0.03
+        damping = self.first_damping
 
         def cost(trial: Networks, problem: tuple[np.ndarray, np.ndarray]) -> tuple:
             response = Kernel.of(trial).respond(batch.lifted)
@@ -69,12 +74,14 @@ class Marquardt(NoiseRidge):
                 residuals,
             )
 
-        state = None
+        state: tuple = ()
         for _ in training.in_time(range(self.n_steps * training.moves_neurons * bool(len(part)))):
             problem = self.least_squares(training, network, batch)
-            if state is None or not training.loss.is_quadratic:
+            if not state or not training.loss.is_quadratic:
                 state = cost(network, problem)
-            hessian, gradient = _gauss_newton(network, free, batch, *state[1:], problem[1], ridge)
+            hessian, gradient = _gauss_newton(
+                network, free, batch, state[1], state[2], problem[1], ridge
+            )
             gradient += precisions * (shapes[free] - means)
             sizes = hessian.diagonal() + hessian.diagonal().mean() + 1e-30
             for _ in range(4):

@@ -46,10 +46,6 @@ class Softmax(Readout):
         slopes = training.loss.slopes(logits, self._smooth(batch, training), training.noise)
         return logits - slopes / _CURVATURE, batch.weights
 
-    def as_logits(self, constant: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the best constant, twice: outputs are logits already."""
-        return constant, constant
-
     def ridge(self, training: Training) -> Ridge:
         """Return the penalties, on the scale of those targets."""
         unit = 1 / _CURVATURE / training.rows.n_effective

@@ -78,6 +78,17 @@ class Moments:
         """Return a copy of `gram` with the ridge on its diagonals."""
         return _add_diagonal(self.gram, self.ridge[:, : self.n_neurons])
 
+    def of_terms(self, kept: np.ndarray) -> "Moments":
+        """Return the moments of the terms in a mask."""
+        arrays = (self.terms[:, :, kept], self.with_targets, self.mean_terms)
+        n_neurons, (terms, with_targets, means) = (
+            int(kept[: self.n_neurons].sum()),
+            (a[:, kept] for a in arrays),
+        )
+        return Moments(
+            n_neurons, terms, with_targets, means, self.mean_targets, self.ridge[:, kept]
+        )
+
     def solve_into(self, networks: Networks) -> None:
         """Give the networks their ridge weights, slopes and bias."""
         solution = np.linalg.solve(_add_diagonal(self.terms, self.ridge), self.with_targets)

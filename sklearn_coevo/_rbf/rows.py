@@ -23,7 +23,7 @@ def lift(features: np.ndarray, dtype: DTypeLike | None = None) -> np.ndarray:
 
 def block_rows(n_neurons: int) -> int:
     """Return how many rows to process at a time for so many neurons."""
-    return max(128, CACHE_CELLS // n_neurons)
+    return max(128, CACHE_CELLS // max(1, n_neurons))
 
 
 @dataclass(frozen=True)
