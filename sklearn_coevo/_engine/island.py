@@ -1,5 +1,6 @@
 """One island's state between generations."""
 
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -74,7 +75,7 @@ class Island:
 
     def describe_populations(self) -> dict[str, np.ndarray]:
         """Return copies of both populations, with a row for each individual."""
-        populations = Populations.join([species.populations for species in self.species.values()])
+        populations = deepcopy(Populations.join([own.populations for own in self.species.values()]))
         layout: Layout = next(s.best.layout for s in self.species.values() if s.best is not None)
         genes = populations.genes.T.astype(np.float64)
         centers = genes[:, layout.centers]

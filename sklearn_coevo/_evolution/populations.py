@@ -37,7 +37,9 @@ class Populations:
 
     @classmethod
     def join(cls, parts: list["Populations"]) -> "Populations":
-        """Return a copy of several populations as one. Smaller networks are padded with -1."""
+        """Return several populations as one. Smaller networks are padded with -1."""
+        if len(parts) == 1:
+            return parts[0]
         starts = np.cumsum([0] + [part.size for part in parts])
         members = [
             row + start for part, start in zip(parts, starts, strict=False) for row in part.members

@@ -87,7 +87,8 @@ class SquaredError(Loss):
     is_quadratic = True
 
     def values(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        return np.square(outputs - targets).mean(axis=-2)
+        errors = outputs - targets
+        return np.einsum("...kn,...kn->...n", errors, errors) / errors.shape[-2]
 
     def curvatures(self, outputs: np.ndarray, targets: np.ndarray, noise: float) -> np.ndarray:
         return np.ones_like(outputs)

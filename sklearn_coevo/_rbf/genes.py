@@ -117,7 +117,7 @@ class Networks:
         """Bring the widths back into their range."""
         widths = self.values[self.layout.widths]
         np.maximum(widths, LOG_WIDTH_RANGE[0], out=widths)
-        np.minimum(widths, LOG_WIDTH_RANGE[1], out=widths, where=widths != np.inf)
+        widths[(widths > LOG_WIDTH_RANGE[1]) & (widths < np.inf)] = LOG_WIDTH_RANGE[1]
 
 
 def draw_weights(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
