@@ -146,6 +146,7 @@ def make_plan(
             replace(tuning.EXACT, penalty=penalty),
         ]
     n_generations, n_epochs = tuning.auto_effort(n_rows, n_outputs, readout, mode)
+    n_generations *= tuning.READABLE_EFFORT if max_terms else 1
     warms_up = (readout, mode, params["n_epochs"]) == ("softmax", "lamarckian", "auto")
     has_trend = readout != "drawn" and params["preprocessing"] == "robust"
     plan = Plan(

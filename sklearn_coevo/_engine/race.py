@@ -43,7 +43,7 @@ class Lineage:
                 len(self.errors) >= tuning.TIED_GENERATIONS
                 or self.errors[-1] > tuning.TIED_LEAD * rival
             )
-        factor, extra = tuning.PATIENCE
+        factor, extra = tuning.SECOND_ORDER_PATIENCE if self.kind.second_order else tuning.PATIENCE
         return len(self.errors) > factor * self.last_gain + extra
 
     def outlook(self) -> float:

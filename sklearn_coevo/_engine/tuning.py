@@ -80,6 +80,7 @@ FOUNDERS: dict[str, tuple[Kind, ...]] = {
 EXACT, EXACT_GENES = Kind("exact", width=0.7, tilted_share=0.5, second_order=True, renewal=0.1), 400
 # The one kind of a readable model, and the least neuron population that its columns are found in
 SPARSE, SPARSE_POOL = Kind("sparse", second_order=True, renewal=0.2), 128
+READABLE_EFFORT = 2  # times the usual most generations
 LOGIT_PENALTY = 0.2  # scales those two kinds' penalties for logits, which are larger than targets
 TERM_TOLERANCE = (0.3, 0.002)  # a term must gain so many standard errors, plus this share
 
@@ -109,6 +110,7 @@ TIME_RESERVE = 0.15  # the share of `max_time` that is left for the refit and th
 
 NOTICEABLE_GAIN = 7e-3
 PATIENCE = (1.2, 1)  # a kind rests at the age of its last gain, times and plus these
+SECOND_ORDER_PATIENCE = (1.4, 3)  # such kinds converge at once, and then gain by breeding alone
 EVENNESS = 6.0  # the mix's prior, in rows
 LEAST_SHARE = 0.15  # a kind with less is not worth its neurons
 TRIAL_GENERATIONS = (
