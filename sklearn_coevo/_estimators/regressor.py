@@ -231,9 +231,10 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
         """
         coverage = check_number("coverage", coverage, 0, 1, "()")
         values, noise, added = np.hstack([self._with_spread(block) for block in self._read(X)])
-        offsets = self._spread.offsets(self._target.units(values), noise, added, coverage)
-        ends = (values + offsets * self._target.deviation).clip(*self._target.limits)
-        return np.moveaxis(self._target.shape(ends), 0, -1)
+        target = self._target
+        limits = target.units(target.limits)
+        ends = self._spread.ends(target.units(values), noise, added, limits, coverage)
+        return np.moveaxis(target.shape(target.restore(ends)), 0, -1)
 
     def predict_gradient(self, X: ArrayLike) -> np.ndarray:
         """Return the exact derivative of the prediction in each column.
@@ -272,10 +273,13 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
         features = preprocessor.transform(block)
         values = self._link(self._outputs_of(features))
         units = self._target.units(values)
-        added = preprocessor.unknown(block) @ spread.unknown_variances
-        added *= np.square(units) if self._has_log_link else 1
-        added += spread.remoteness(features, preprocessor.numbers.overshoot(block))
-        return np.stack([values, spread.noise(self.network_, features, units), added])
+        unknown = preprocessor.unknown(block) @ spread.unknown_variances
+        remote = spread.remoteness(features, preprocessor.numbers.overshoot(block))
+        if self._has_log_link:
+            # These are variances of the logarithm. Far from the data, a prediction below the
+            # target's mean, which is the unit, is no reason for confidence.
+            unknown, remote = unknown * np.square(units), remote * np.square(units.clip(1))
+        return np.stack([values, spread.noise(features, units), unknown + remote])
 
     def _choose_loss(self, readout: str) -> Loss:
         name = check_option("loss", self.loss, regression_losses(0.5))

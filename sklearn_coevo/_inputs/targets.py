@@ -13,7 +13,7 @@ from .labels import read_labels
 # More classes than this, each with only a few rows, are taken for a regression target or for names.
 _MANY_CLASSES, _FEW_ROWS = 200, 4
 _MAX_CLASSES = 1000
-_ROWS_AT_A_BOUND = 10
+_ROWS_AT_A_BOUND = 10  # were a value beyond them possible, so many rows would have shown one
 
 # A target's values and weights -> its origin and unit
 Scale = Callable[[np.ndarray, np.ndarray], tuple[float, float]]
@@ -130,7 +130,15 @@ class Values:
 
     def units(self, values: np.ndarray) -> np.ndarray:
         """Return values as training sees them."""
-        return (values - self.mean) / np.where(self.deviation > 0, self.deviation, np.inf)
+        return np.where(self.deviation > 0, values - self.mean, 0) / (self.deviation + (self.deviation == 0))
+
+    def restore(self, units: np.ndarray) -> np.ndarray:
+        """Return the possible values that are nearest to these in training's units."""
+        values = (self.mean + units * self.deviation).clip(*self.limits)
+        # Rounding must not move a value off a limit: many targets may lie exactly there.
+        for limit in self.limits:
+            values = np.where((units == self.units(limit)) & (self.deviation > 0), limit, values)
+        return values
 
     def shape(self, values: np.ndarray) -> np.ndarray:
         """Give predictions the dimensions that y had."""
@@ -138,11 +146,15 @@ class Values:
 
 
 def _limits(values: np.ndarray) -> tuple[float, float]:
-    # A target keeps its sign, and an extreme value is a bound as far as rows pile up on it.
-    low, high = values.min(), values.max()
-    piles = np.array([np.count_nonzero(values == end) for end in (low, high)]) - 1
-    with np.errstate(divide="ignore", over="ignore"):
-        below, above = (high - low + 1e-300) * (1 / piles - 1 / (_ROWS_AT_A_BOUND - 1)).clip(0)
-    return max(low - below, 0 if low >= 0 else -np.inf), min(
-        high + above, 0 if high <= 0 else np.inf
-    )
+    """Return the least and the greatest value that seem possible."""
+    return -_ceiling(-values), _ceiling(values)
+
+
+def _ceiling(values: np.ndarray) -> float:
+    """A target keeps its sign, and its greatest value is a bound as far as rows pile up on it."""
+    high = values.max()
+    n_repeats = np.count_nonzero(values == high) - 1
+    room = max(0, 1 / n_repeats - 1 / (_ROWS_AT_A_BOUND - 1)) if n_repeats else np.inf  # in ranges
+    with np.errstate(over="ignore"):
+        ceiling = high + room * (high - values.min() + 1e-300)
+    return min(ceiling, 0 if high <= 0 else np.inf)

@@ -8,10 +8,19 @@ from .._engine.archipelago import HeldOut
 from .._inputs.data import Data
 from .._learning.losses import Loss
 from .._rbf.network import RBFNetwork
-from .remoteness import learn_anchors
-from .spread import Spread, learn_spread, telling_neurons
+from .noise import Noise, learn_noise
+from .remoteness import Anchors, learn_anchors
+from .spread import Spread
 
-_ANCHOR_CELLS = 2**18
+_NEURONS = 128  # that the noise is read from; more would cost time and tell little more
+_ANCHOR_CELLS, _ANCHOR_ROWS = 2**18, (200, 3000)  # keep the clustering short on any table
+# Even a column that seemed not to matter may do so where the data has not been. It counts for this
+# share of the noise's variance, and one whole range past the data for this share of the target's.
+_LEAST_STRENGTH, _LEAST_OVERSHOOT = 0.03, 0.05
+# Past the range, the error's deviation is what a straight effect of the column's strength would
+# change over that distance. Over a whole range, the square of that is 12 times its variance.
+_RANGE_VARIANCES = 12.0
+_WIGGLE = 2.0  # in a hole, the target may change so many times as fast as a straight effect does
 
 
 def learn_uncertainty(
@@ -26,30 +35,58 @@ def learn_uncertainty(
 
     `effects` are the columns' total effects: half of one is the variance that a wrong value adds.
     """
-    neurons, preprocessor = telling_neurons(network, rng), data.preprocessor
-    some = {
-        name: getattr(network, name)[neurons] for name in ("centers", "widths", "tilts", "weights")
-    }
-    predicted = loss.link(held_out.outputs.T).T
-    noise = learn_spread(
-        replace(network, **some).activations(held_out.features),
-        held_out.targets,
-        held_out.weights,
-        predicted,
-        loss.link(network.predict(held_out.features).T).T,
-        neurons,
-        len(network.centers),
-    )
-    # Even a column that seemed not to matter may do so where the data has not been.
-    variances = effects / 2 + 0.03 * np.exp(2 * np.median(noise["heights"], axis=1)).clip(max=1)
-    strengths, source = variances.mean(axis=1), preprocessor.source
-    scales = np.sqrt(strengths / strengths.sum())[source] / np.sqrt(np.bincount(source))[source]
-    scales[data.rows.n_features :] = 0
-    n_rows = np.clip(_ANCHOR_CELLS // max(1, len(source)), 200, 3000)
-    known = data.rows.features[rng.permutation(len(data.rows))[:n_rows]]
+    readout = _some_neurons(network, rng)
+    noise = _learn_noises(readout.activations(held_out.features), network, loss, held_out, data)
+    noise_variances = np.exp(2 * np.median(noise.heights, axis=1)).clip(max=1)
+    variances = effects / 2 + _LEAST_STRENGTH * noise_variances
+    strengths = variances.mean(axis=1)
+    least = _LEAST_OVERSHOOT * (strengths.sum() + noise_variances.mean())
     return Spread(
-        **noise,
-        anchors=learn_anchors(known.astype(np.float64), scales),
-        overshoot_weights=0.05 + 3 * strengths[preprocessor.numbers.source],
+        readout=replace(readout, weights=noise.weights.T),
+        knots=noise.knots,
+        heights=noise.heights,
+        bounds=noise.bounds.T,
+        quantiles=noise.quantiles,
+        anchors=_anchors(data, strengths, rng),
+        overshoot_weights=least + _RANGE_VARIANCES * strengths[data.preprocessor.numbers.source],
         unknown_variances=variances,
     )
+
+
+def _some_neurons(network: RBFNetwork, rng: np.random.Generator) -> RBFNetwork:
+    """Return a network of a few of the neurons, without a bias or a linear part."""
+    chosen = np.sort(rng.permutation(len(network.centers))[:_NEURONS])
+    return RBFNetwork(
+        centers=network.centers[chosen],
+        widths=network.widths[chosen],
+        tilts=network.tilts[chosen],
+        weights=network.weights[chosen],
+        bias=np.zeros_like(network.bias),
+        slopes=np.zeros_like(network.slopes),
+    )
+
+
+def _learn_noises(
+    activations: np.ndarray, network: RBFNetwork, loss: Loss, held_out: HeldOut, data: Data
+) -> Noise:
+    """Return the noise of all outputs, which are on the first axis of each field."""
+    predicted = loss.link(held_out.outputs.T)
+    # The merged network has seen the held-out groups or periods, so its errors on them say nothing
+    # about new ones.
+    has_seen_more = data.is_grouped or data.splits is not None
+    merged = predicted if has_seen_more else loss.link(network.predict(held_out.features).T)
+    limits = data.target.units(data.target.limits).astype(held_out.targets.dtype)
+    outputs = zip(held_out.targets.T, predicted, merged, limits.T, strict=True)
+    noises = [learn_noise(activations, held_out.weights, *output) for output in outputs]
+    return Noise(*map(np.array, zip(*noises, strict=True)))
+
+
+def _anchors(data: Data, strengths: np.ndarray, rng: np.random.Generator) -> Anchors:
+    """Return anchors in a space where a distance is about as long as the change that it makes."""
+    rows, source = data.rows, data.preprocessor.source
+    seen = source[: rows.n_features]  # the trend's features would count a column twice
+    scales = np.zeros(len(source))
+    scales[: len(seen)] = _WIGGLE * np.sqrt(strengths[seen] / np.bincount(seen)[seen])
+    n_rows = np.clip(_ANCHOR_CELLS // max(1, len(source)), *_ANCHOR_ROWS)
+    sample = rows.features[rng.permutation(len(rows))[:n_rows]]
+    return learn_anchors(sample.astype(np.float64), scales)

@@ -1,0 +1,135 @@
+"""Learns the size and the shape of one output's noise from its errors on held-out rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logit, ndtri
+
+from .spread import LEVELS, at_odds
+
+_TINY = 1e-12  # keeps logarithms and ratios finite when a fit is exact
+_STD_COVERAGE = 0.9  # the coverage at which mean +- z * std is calibrated
+_KNOTS = np.array([0.02, 0.15, 0.35, 0.6, 0.85, 0.98])  # quantiles of the predictions
+_RIDGE = 10.0
+_KNOT_GAIN = 2.0  # the line in the prediction is penalised less than a neuron
+# A share of the usual error is added to each, or the logarithms of the least would decide the fit.
+# That flattens them, by about the factor that is given back.
+_OFFSET, _FLATTENING = 0.1, 1.1
+_ROWS_PER_SHAPE = 80  # so many rows' worth of the pooled errors steady each knot's quantiles
+# A target on a limit counts as so many deviations past it. An end that should lie on the limit is
+# then clipped to it, and does not miss all those targets by a hair.
+_PAST_A_LIMIT = 0.2
+_ROWS_AS_PROMISED = 800  # imagined rows that keep each level's promise, so that chance moves none
+# The merged network errs less than one island does on new rows, and more than on its own. Its gain
+# is about this power of the ratio between the two, unless it has learned its rows by heart.
+_OWN_POWER, _LEAST_OWN_RATIO = 0.35, 0.6
+# Held-out rows also chose the networks, so n of them flatter these by about this over n.
+_OPTIMISM = 4.0
+# From the first number of errors down to the second, the target's own deviation takes over.
+_FEW_ROWS = (12, 6)
+
+
+class Noise(NamedTuple):
+    """One output's part of `Spread`."""
+
+    weights: np.ndarray  # of the neurons
+    knots: np.ndarray
+    heights: np.ndarray
+    bounds: np.ndarray
+    quantiles: np.ndarray
+
+
+def learn_noise(
+    activations: np.ndarray,
+    weights: np.ndarray,
+    y: np.ndarray,
+    predicted: np.ndarray,
+    merged: np.ndarray,
+    limits: np.ndarray,
+) -> Noise:
+    """Learn from the islands' `predicted` values, and those of the `merged` network."""
+    weights, errors = weights / weights.mean(), y - predicted
+    knots = np.quantile(predicted, _KNOTS) + 1e-9 * np.arange(len(_KNOTS))  # strictly increasing
+    hats = np.transpose([np.interp(predicted, knots, peak) for peak in np.eye(len(knots))])
+
+    # The size: how the errors' logarithm varies from row to row, and then its level.
+    cap = _quantiles(np.abs(errors), weights, _STD_COVERAGE)  # mistyped targets set no scale
+    offset = _OFFSET * np.average(np.abs(errors).clip(max=cap), weights=weights) + _TINY
+    logs, own_logs = np.log(np.abs([errors, y - merged]) + offset)
+    inputs = np.hstack([activations, _KNOT_GAIN * hats])
+    slopes, left_out = _ridge_with_left_out_fits(inputs, logs, weights)
+    by_neuron, by_knot = np.split(slopes, [-len(knots)])
+    usual = _quantiles(np.abs(errors) / np.exp(left_out), weights, _STD_COVERAGE) + _TINY
+    level = np.log(usual / ndtri((1 + _STD_COVERAGE) / 2))
+
+    # The shape: the quantiles of the errors in units of that size, near each knot.
+    n_rows, sizes = _n_effective(weights), np.exp(level + left_out)
+    standard = errors / sizes + _PAST_A_LIMIT * (1.0 * (y >= limits[1]) - (y <= limits[0]))
+    pooled = _ROWS_PER_SHAPE / n_rows
+    quantiles = np.array([_quantiles(standard, weights * (hat + pooled), LEVELS) for hat in hats.T])
+    ends = predicted[:, None] + sizes[:, None] * (hats @ quantiles)
+    quantiles = _recalibrated(quantiles, ends.clip(*limits), y, weights)
+
+    # From the islands' errors on these rows to the merged network's on new ones.
+    own_ratio = np.exp(np.average(own_logs - logs, weights=weights)).clip(_LEAST_OWN_RATIO, 1)
+    level += _OWN_POWER * np.log(own_ratio) + np.log1p(_OPTIMISM / n_rows)
+    doubt = np.clip((_FEW_ROWS[0] - n_rows) / (_FEW_ROWS[0] - _FEW_ROWS[1]), _TINY, 1)
+    centre = np.average(inputs, axis=0, weights=weights) @ slopes
+    return Noise(
+        weights=by_neuron,
+        knots=knots,
+        heights=level - centre + _KNOT_GAIN * by_knot,
+        bounds=np.maximum(level + np.array([left_out.min(), left_out.max()]), np.log(doubt)),
+        quantiles=doubt * ndtri(LEVELS) + (1 - doubt) * quantiles,
+    )
+
+
+def _recalibrated(
+    quantiles: np.ndarray, ends: np.ndarray, y: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Move each pair of levels in or out until its intervals hold the share that it promises.
+
+    `ends` has each row's quantiles of the target. They miss their levels where many targets are
+    equal, as zeros are: an interval holds all of these or none.
+    """
+    n_tails = len(LEVELS) // 2
+    lows, highs = ends[:, :n_tails], ends[:, :n_tails:-1]
+    is_outside = (y[:, None] < lows) | (y[:, None] > highs)
+    trust = 1 / (1 + _ROWS_AS_PROMISED / _n_effective(weights))
+    promised = LEVELS[:n_tails]
+    found = trust * np.average(is_outside, axis=0, weights=weights) / 2 + (1 - trust) * promised
+    odds = logit(np.interp(promised, np.r_[found, 0.5], np.r_[promised, 0.5]))
+    return np.transpose([at_odds(quantiles, point) for point in np.r_[odds, 0, -odds[::-1]]])
+
+
+def _n_effective(weights: np.ndarray) -> float:
+    return float(weights.sum() ** 2 / np.square(weights).sum())
+
+
+def _quantiles(values: np.ndarray, weights: np.ndarray, levels: np.ndarray | float) -> np.ndarray:
+    """Return the quantiles of a new value, which falls below the i-th of n with chance i / (n + 1).
+
+    Past the values seen, the tails are those of a logistic distribution.
+    """
+    order, n_rows = np.argsort(values), _n_effective(weights)
+    values, shares = values[order], weights[order] / weights.sum()
+    odds = logit(0.5 + (shares.cumsum() - shares / 2 - 0.5) * n_rows / (n_rows + 1))
+    wanted = logit(levels)
+    slope = np.diff(np.interp([-2, 2], odds, values))[0] / 4
+    return np.interp(wanted, odds, values) + slope * (wanted - np.clip(wanted, odds[0], odds[-1]))
+
+
+def _ridge_with_left_out_fits(
+    inputs: np.ndarray, target: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return ridge weights and each row's centred leave-one-out fit, shrunk to what holds up."""
+    inputs = inputs - np.average(inputs, axis=0, weights=weights)
+    target = target - np.average(target, weights=weights)
+    weighted = inputs * np.sqrt(weights)[:, None]
+    inverse = np.linalg.inv(weighted.T @ weighted + _RIDGE * np.eye(inputs.shape[1]))
+    slopes = inverse @ (inputs.T @ (target * weights))
+    leverage = np.einsum("ij,ij->i", weighted @ inverse, weighted)
+    left_out = (inputs @ slopes - leverage * target) / (1 - leverage)
+    trust = weights @ (left_out * target) / (weights @ np.square(left_out) + _TINY)
+    factor = _FLATTENING * np.clip(trust, 0, 1)
+    return factor * slopes, factor * left_out
