@@ -64,6 +64,7 @@ class HeldOut(NamedTuple):
     targets: np.ndarray
     weights: np.ndarray
     outputs: np.ndarray  # (n_rows, n_outputs)
+    positions: np.ndarray  # in the data's rows, or in its validation rows if the user gave some
 
 
 class Archipelago:
@@ -181,4 +182,4 @@ class Archipelago:
         index, places, counts = np.unique(index, return_inverse=True, return_counts=True)
         means = np.array([np.bincount(places, output) / counts for output in outputs]).T
         rows = self._runners[0].held_out if self._is_given else self._everything
-        return HeldOut(rows.features[index], rows.targets[index], rows.weights[index], means)
+        return HeldOut(rows.features[index], rows.targets[index], rows.weights[index], means, index)

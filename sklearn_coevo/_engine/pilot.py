@@ -27,6 +27,5 @@ def pilot_outputs(plan: Plan, data: Data, run: Run, deadline: float) -> HeldOut 
     pilot.evolve(None, every_generation=False)
     rows = fold.validation
     features, index = rows.features[rows.index], rows.index
-    return HeldOut(
-        features, rows.targets[index], rows.weights[index], pilot.result()[0].predict(features)
-    )
+    outputs = pilot.result()[0].predict(features)
+    return HeldOut(features, rows.targets[index], rows.weights[index], outputs, index)
