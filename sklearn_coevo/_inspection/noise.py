@@ -39,16 +39,24 @@ class Noise(NamedTuple):
     quantiles: np.ndarray
 
 
+class Sample(NamedTuple):
+    """The held-out rows, as all outputs share them."""
+
+    activations: np.ndarray
+    weights: np.ndarray
+    units: np.ndarray  # numbers shared by rows whose errors may be alike, such as a group's
+    parts: np.ndarray  # a row's noise is judged by a fit to the other parts
+
+
 def learn_noise(
-    activations: np.ndarray,
-    weights: np.ndarray,
+    sample: Sample,
     y: np.ndarray,
     predicted: np.ndarray,
     merged: np.ndarray,
     limits: np.ndarray,
 ) -> Noise:
     """Learn from the islands' `predicted` values, and those of the `merged` network."""
-    weights, errors = weights / weights.mean(), y - predicted
+    weights, errors = sample.weights / sample.weights.mean(), y - predicted
     knots = np.quantile(predicted, _KNOTS) + 1e-9 * np.arange(len(_KNOTS))  # strictly increasing
     hats = np.transpose([np.interp(predicted, knots, peak) for peak in np.eye(len(knots))])
 
@@ -56,19 +64,22 @@ def learn_noise(
     cap = _quantiles(np.abs(errors), weights, _STD_COVERAGE)  # mistyped targets set no scale
     offset = _OFFSET * np.average(np.abs(errors).clip(max=cap), weights=weights) + _TINY
     logs, own_logs = np.log(np.abs([errors, y - merged]) + offset)
-    inputs = np.hstack([activations, _KNOT_GAIN * hats])
-    slopes, left_out = _ridge_with_left_out_fits(inputs, logs, weights)
+    inputs = np.hstack([sample.activations, _KNOT_GAIN * hats])
+    slopes, left_out = _ridge_with_left_out_fits(inputs, logs, weights, sample.parts)
     by_neuron, by_knot = np.split(slopes, [-len(knots)])
     usual = _quantiles(np.abs(errors) / np.exp(left_out), weights, _STD_COVERAGE) + _TINY
     level = np.log(usual / ndtri((1 + _STD_COVERAGE) / 2))
 
     # The shape: the quantiles of the errors in units of that size, near each knot.
-    n_rows, sizes = _n_effective(weights), np.exp(level + left_out)
+    likeness = _likeness(errors.clip(-cap, cap) * weights, sample.units)
+    n_rows, sizes = _n_effective(weights) / likeness, np.exp(level + left_out)
     standard = errors / sizes + _PAST_A_LIMIT * (1.0 * (y >= limits[1]) - (y <= limits[0]))
     pooled = _ROWS_PER_SHAPE / n_rows
-    quantiles = np.array([_quantiles(standard, weights * (hat + pooled), LEVELS) for hat in hats.T])
+    quantiles = np.array(
+        [_quantiles(standard, weights * (hat + pooled), LEVELS, likeness) for hat in hats.T]
+    )
     ends = predicted[:, None] + sizes[:, None] * (hats @ quantiles)
-    quantiles = _recalibrated(quantiles, ends.clip(*limits), y, weights)
+    quantiles = _recalibrated(quantiles, ends.clip(*limits), y, weights, n_rows)
 
     # From the islands' errors on these rows to the merged network's on new ones.
     own_ratio = np.exp(np.average(own_logs - logs, weights=weights)).clip(_LEAST_OWN_RATIO, 1)
@@ -85,7 +96,7 @@ def learn_noise(
 
 
 def _recalibrated(
-    quantiles: np.ndarray, ends: np.ndarray, y: np.ndarray, weights: np.ndarray
+    quantiles: np.ndarray, ends: np.ndarray, y: np.ndarray, weights: np.ndarray, n_rows: float
 ) -> np.ndarray:
     """Move each pair of levels in or out until its intervals hold the share that it promises.
 
@@ -95,7 +106,7 @@ def _recalibrated(
     n_tails = len(LEVELS) // 2
     lows, highs = ends[:, :n_tails], ends[:, :n_tails:-1]
     is_outside = (y[:, None] < lows) | (y[:, None] > highs)
-    trust = 1 / (1 + _ROWS_AS_PROMISED / _n_effective(weights))
+    trust = 1 / (1 + _ROWS_AS_PROMISED / n_rows)
     promised = LEVELS[:n_tails]
     found = trust * np.average(is_outside, axis=0, weights=weights) / 2 + (1 - trust) * promised
     odds = logit(np.interp(promised, np.r_[found, 0.5], np.r_[promised, 0.5]))
@@ -106,12 +117,19 @@ def _n_effective(weights: np.ndarray) -> float:
     return float(weights.sum() ** 2 / np.square(weights).sum())
 
 
-def _quantiles(values: np.ndarray, weights: np.ndarray, levels: np.ndarray | float) -> np.ndarray:
+def _likeness(errors: np.ndarray, units: np.ndarray) -> float:
+    """Return how many rows say as much as one independent row: the design effect."""
+    return max(1.0, np.square(np.bincount(units, errors)).sum() / (errors @ errors + _TINY))
+
+
+def _quantiles(
+    values: np.ndarray, weights: np.ndarray, levels: np.ndarray | float, likeness: float = 1.0
+) -> np.ndarray:
     """Return the quantiles of a new value, which falls below the i-th of n with chance i / (n + 1).
 
     Past the values seen, the tails are those of a logistic distribution.
     """
-    order, n_rows = np.argsort(values), _n_effective(weights)
+    order, n_rows = np.argsort(values), _n_effective(weights) / likeness
     values, shares = values[order], weights[order] / weights.sum()
     odds = logit(0.5 + (shares.cumsum() - shares / 2 - 0.5) * n_rows / (n_rows + 1))
     wanted = logit(levels)
@@ -120,16 +138,18 @@ def _quantiles(values: np.ndarray, weights: np.ndarray, levels: np.ndarray | flo
 
 
 def _ridge_with_left_out_fits(
-    inputs: np.ndarray, target: np.ndarray, weights: np.ndarray
+    inputs: np.ndarray, target: np.ndarray, weights: np.ndarray, parts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return ridge weights and each row's centred leave-one-out fit, shrunk to what holds up."""
+    """Return ridge weights and each row's centred fit without its part, shrunk to what holds up."""
     inputs = inputs - np.average(inputs, axis=0, weights=weights)
     target = target - np.average(target, weights=weights)
-    weighted = inputs * np.sqrt(weights)[:, None]
-    inverse = np.linalg.inv(weighted.T @ weighted + _RIDGE * np.eye(inputs.shape[1]))
-    slopes = inverse @ (inputs.T @ (target * weights))
-    leverage = np.einsum("ij,ij->i", weighted @ inverse, weighted)
-    left_out = (inputs @ slopes - leverage * target) / (1 - leverage)
+    weighted = inputs.T * weights
+    gram, cross = weighted @ inputs + _RIDGE * np.eye(inputs.shape[1]), weighted @ target
+    slopes, left_out = np.linalg.solve(gram, cross), np.empty_like(target)
+    for own in parts == np.unique(parts)[:, None]:
+        left_out[own] = inputs[own] @ np.linalg.solve(
+            gram - weighted[:, own] @ inputs[own], cross - weighted[:, own] @ target[own]
+        )
     trust = weights @ (left_out * target) / (weights @ np.square(left_out) + _TINY)
     factor = _FLATTENING * np.clip(trust, 0, 1)
     return factor * slopes, factor * left_out

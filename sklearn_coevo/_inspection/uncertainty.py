@@ -8,11 +8,12 @@ from .._engine.archipelago import HeldOut
 from .._inputs.data import Data
 from .._learning.losses import Loss
 from .._rbf.network import RBFNetwork
-from .noise import Noise, learn_noise
+from .noise import Noise, Sample, learn_noise
 from .remoteness import Anchors, learn_anchors
 from .spread import Spread
 
 _NEURONS = 128  # that the noise is read from; more would cost time and tell little more
+_N_PARTS = 8  # of the cross-validation that decides how far the noise follows the neurons
 _ANCHOR_CELLS, _ANCHOR_ROWS = 2**18, (200, 3000)  # keep the clustering short on any table
 # Even a column that seemed not to matter may do so where the data has not been. It counts for this
 # share of the noise's variance, and one whole range past the data for this share of the target's.
@@ -36,7 +37,7 @@ def learn_uncertainty(
     `effects` are the columns' total effects: half of one is the variance that a wrong value adds.
     """
     readout = _some_neurons(network, rng)
-    noise = _learn_noises(readout.activations(held_out.features), network, loss, held_out, data)
+    noise = _learn_noises(_sample(readout, held_out, data), network, loss, held_out, data)
     noise_variances = np.exp(2 * np.median(noise.heights, axis=1)).clip(max=1)
     variances = effects / 2 + _LEAST_STRENGTH * noise_variances
     strengths = variances.mean(axis=1)
@@ -66,8 +67,19 @@ def _some_neurons(network: RBFNetwork, rng: np.random.Generator) -> RBFNetwork:
     )
 
 
+def _sample(readout: RBFNetwork, held_out: HeldOut, data: Data) -> Sample:
+    """Keep a group or a period in one part, or its own errors would seem to foretell its noise."""
+    positions = held_out.positions
+    units = data.units[positions] if data.validation is None else positions
+    parts = np.unique(units, return_inverse=True)[1] % _N_PARTS
+    # The first split's rows stay dealt out, so that a single split has several parts too.
+    for number, (_, test) in enumerate((data.splits or [])[1:], _N_PARTS):
+        parts[np.isin(positions, test)] = number
+    return Sample(readout.activations(held_out.features), held_out.weights, units, parts)
+
+
 def _learn_noises(
-    activations: np.ndarray, network: RBFNetwork, loss: Loss, held_out: HeldOut, data: Data
+    sample: Sample, network: RBFNetwork, loss: Loss, held_out: HeldOut, data: Data
 ) -> Noise:
     """Return the noise of all outputs, which are on the first axis of each field."""
     predicted = loss.link(held_out.outputs.T)
@@ -77,7 +89,7 @@ def _learn_noises(
     merged = predicted if has_seen_more else loss.link(network.predict(held_out.features).T)
     limits = data.target.units(data.target.limits).astype(held_out.targets.dtype)
     outputs = zip(held_out.targets.T, predicted, merged, limits.T, strict=True)
-    noises = [learn_noise(activations, held_out.weights, *output) for output in outputs]
+    noises = [learn_noise(sample, *output) for output in outputs]
     return Noise(*map(np.array, zip(*noises, strict=True)))
 
 
