@@ -30,7 +30,9 @@ class Spread:
     quantiles: np.ndarray  # (n_outputs, n_knots, len(LEVELS))
     anchors: Anchors
     overshoot_weights: np.ndarray  # for each of the neurons' numbers
-    unknown_variances: np.ndarray  # (n_columns, n_outputs), in the outputs' units
+    # These two are in the units of the network's outputs: logarithms, if there is a log link.
+    far_variance: float  # what a row adds that is far from all training rows
+    unknown_variances: np.ndarray  # (n_columns, n_outputs): what a new level or a new gap adds
 
     def noise(self, features: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         """Return the deviation of the noise."""
@@ -38,10 +40,10 @@ class Spread:
         return np.exp(logs.clip(*self.bounds))
 
     def remoteness(self, features: np.ndarray, overshoot: np.ndarray) -> np.ndarray:
-        """Return a variance that grows from 0 among the training rows to 1 far from them."""
+        """Return a variance that is 0 among the training rows, and grows to `far_variance`."""
         beyond = np.square(self.anchors.distances(features))
         beyond += self.overshoot_weights @ np.square(overshoot)
-        return (beyond / (1 + beyond))[:, None]
+        return (beyond / (1 + beyond / self.far_variance))[:, None]
 
     def ends(
         self,

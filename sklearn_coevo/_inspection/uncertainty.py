@@ -41,7 +41,8 @@ def learn_uncertainty(
     noise_variances = np.exp(2 * np.median(noise.heights, axis=1)).clip(max=1)
     variances = effects / 2 + _LEAST_STRENGTH * noise_variances
     strengths = variances.mean(axis=1)
-    least = _LEAST_OVERSHOOT * (strengths.sum() + noise_variances.mean())
+    total = float(strengths.sum() + noise_variances.mean())  # about the target's variance
+    by_number = strengths[data.preprocessor.numbers.source]
     return Spread(
         readout=replace(readout, weights=noise.weights.T),
         knots=noise.knots,
@@ -49,7 +50,8 @@ def learn_uncertainty(
         bounds=noise.bounds.T,
         quantiles=noise.quantiles,
         anchors=_anchors(data, strengths, rng),
-        overshoot_weights=least + _RANGE_VARIANCES * strengths[data.preprocessor.numbers.source],
+        overshoot_weights=_LEAST_OVERSHOOT * total + _RANGE_VARIANCES * by_number,
+        far_variance=total,
         unknown_variances=variances,
     )
 
