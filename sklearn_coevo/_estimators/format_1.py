@@ -46,7 +46,8 @@ def convert(state: Record) -> tuple[Record, Record]:
         slopes = np.zeros((network["centers"].shape[1], len(network["bias"])))
         predictor["network"] = network | {"slopes": slopes}
     if spread := rest.pop("_spread", None):
-        predictor |= {"spread": _spread(spread, old["encoding"]), "has_log_link": False}
+        predictor["spread"] = _spread(spread, old["encoding"], predictor["network"])
+        predictor["has_log_link"] = False
     if islands := rest.pop("_islands", None):
         del rest["_run"]
         predictor["converted"] = {
@@ -118,13 +119,13 @@ def _warn_of_decimal_commas(columns: Record) -> None:
         )
 
 
-def _spread(old: Record, encoding: Record) -> Record:
+def _spread(old: Record, encoding: Record, network: Record) -> Record:
     """Return a normal error whose size does not follow the prediction."""
     n_outputs, anchors = len(old["bias"]), old["anchors"]
     knots = np.tile([0.0, 1.0], (n_outputs, 1))
     return {
         TAG: "spread",
-        "weights": old["weights"],
+        "readout": network | {"weights": old["weights"], "bias": np.zeros(n_outputs)},
         "knots": knots,
         "heights": old["bias"][:, None] + 0 * knots,
         "bounds": old["bounds"],
@@ -136,6 +137,7 @@ def _spread(old: Record, encoding: Record) -> Record:
             "reaches": np.ones(len(anchors)),
         },
         "overshoot_weights": np.ones(np.count_nonzero(~encoding["is_indicator"])),
+        "far_variance": 1.0,
         "unknown_variances": np.zeros((len(encoding["baseline"]), n_outputs)),
     }
 

@@ -59,7 +59,8 @@ RECORDS: dict[str, tuple[type, str]] = {
     "network": (RBFNetwork, "centers widths tilts weights bias slopes"),
     "spread": (
         Spread,
-        "weights knots heights bounds quantiles anchors overshoot_weights unknown_variances",
+        "readout knots heights bounds quantiles anchors overshoot_weights far_variance "
+        "unknown_variances",
     ),
     "anchors": (Anchors, "scales centers reaches"),
     # The run
