@@ -41,3 +41,13 @@ def assert_same_run(found, expected, X):
     np.testing.assert_array_equal(raw_output(found, X), raw_output(expected, X))
     for name in ("history_", "populations_", "feature_importances_", "n_evaluations_"):
         np.testing.assert_equal(getattr(found, name), getattr(expected, name), err_msg=name)
+
+
+def coverage(model, X, y, share=0.9):
+    """The share of the targets that lie in their intervals, for each output."""
+    ends = model.predict_interval(X, share)
+    return np.mean((ends[..., 0] <= y) & (y <= ends[..., 1]), axis=0)
+
+
+def widths(model, X):
+    return np.diff(model.predict_interval(X))[..., 0]

@@ -1,56 +1,94 @@
-"""90% intervals of `predict(X, return_std=True)` beside those of a Gaussian process.
+"""`predict_interval` beside MAPIE's conformalised quantile regression around LightGBM.
 
-The process has an RBF kernel with a length scale for each feature, plus white noise, and runs on
-the tables that have few enough training rows. Widths are in standard deviations of the target,
-and the log likelihood is a mean over test rows of the standardised target.
+It runs on one 75 / 25 split of each regression table that leaves at least 1,000 test rows. The
+peer trains on four fifths of the training rows and conformalises on the rest. A score is the width
+plus 2 / (1 - coverage) times the distance by which a target is missed; lower is better.
 """
 
-import warnings
+import logging
 
 import numpy as np
 import pandas as pd
-from protocol import parser, read_tables, show, timed
-from scipy.stats import norm
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import RBF, WhiteKernel
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from lightgbm import LGBMRegressor
+from mapie.regression import ConformalizedQuantileRegressor
+from protocol import parser, show
+from scipy.stats import gmean
+from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 
-GP_ROWS = 1100
+from sklearn_coevo import CoevoRBFRegressor
+
+COVERAGES = (0.5, 0.8, 0.9, 0.95)
+FEWEST_ROWS = 4000
 
 
-def judge(model, split):
-    X, X_test, y, y_test = split
-    seconds = timed(model.fit, X, y)
-    mean, std = model.predict(X_test, return_std=True)
-    half = norm.ppf(0.95) * std
-    return {
-        "coverage": np.mean(np.abs(y_test - mean) <= half),
-        "width": 2 * half.mean() / y.std(),
-        "log likelihood": norm.logpdf(y_test, mean, std).mean() + np.log(y.std()),
-        "fit, s": seconds,
-    }
+def tables(folder, only):
+    for path in sorted([*folder.glob("regression/*.csv*"), *folder.glob("everyday/regression/*")]):
+        name = path.name.split(".")[0]
+        if only and name not in only:
+            continue
+        X = pd.read_parquet(path) if path.suffix == ".parquet" else pd.read_csv(path)
+        X = X.drop_duplicates()
+        if len(X) >= FEWEST_ROWS:
+            y = X.pop("target").to_numpy(float)
+            yield name, train_test_split(for_lightgbm(X), y, test_size=0.25, random_state=0)
 
 
-def gaussian_process(n_features):
-    kernel = 1.0 * RBF(np.full(n_features, np.sqrt(n_features))) + WhiteKernel(0.1)
-    return make_pipeline(StandardScaler(), GaussianProcessRegressor(kernel, normalize_y=True))
+def for_lightgbm(X):
+    """Return the table with a date as numbers, and text as categories. Both models get this."""
+    for name in X.select_dtypes("datetime"):
+        when = X[name].dt
+        parts = {"month": when.month, "weekday": when.day_of_week, "hour": when.hour}
+        X = X.assign(**{f"{name}_{part}": values for part, values in parts.items()})
+        X[name] = (X[name] - X[name].min()).dt.total_seconds()
+    return X.astype(dict.fromkeys(X.select_dtypes(exclude=["number", "bool"]), "category"))
+
+
+def ours(X, y, X_test):
+    model = CoevoRBFRegressor(random_state=0).fit(X, y)
+    return [model.predict_interval(X_test, coverage) for coverage in COVERAGES]
+
+
+def mapie(X, y, X_test):
+    X, X_held, y, y_held = train_test_split(X, y, test_size=0.2, random_state=0)
+
+    def fit(level):
+        return LGBMRegressor(objective="quantile", alpha=level, n_jobs=1, verbose=-1).fit(X, y)
+
+    median = fit(0.5)
+    for coverage in COVERAGES:
+        models = [fit((1 - coverage) / 2), fit((1 + coverage) / 2), median]
+        model = ConformalizedQuantileRegressor(models, coverage, prefit=True)
+        yield model.conformalize(X_held, y_held).predict_interval(X_test)[1][..., 0]
+
+
+def judge(intervals, y):
+    figures = {}
+    for coverage, ends in zip(COVERAGES, intervals, strict=True):
+        low, high = ends.T
+        missed, width = np.maximum(low - y, y - high).clip(0), np.mean(high - low)
+        figures["held", f"{coverage:.0%}"] = 100 * np.mean(missed == 0)
+        figures["width", f"{coverage:.0%}"] = width
+        figures["score", f"{coverage:.0%}"] = width + 2 / (1 - coverage) * missed.mean()
+    return figures
 
 
 def main():
-    rows = {}
-    warnings.simplefilter("ignore", ConvergenceWarning)
-    for table in read_tables(parser(__doc__).parse_args(), ["regression"]):
-        splits, models = table.splits(), {"coevo": table.ours()}
-        if len(splits[0][0]) <= GP_ROWS:
-            models["GP"] = gaussian_process(table.X.shape[1])
-        for name, model in models.items():
-            with threadpool_limits(1):
-                figures = pd.DataFrame([judge(model, split) for split in splits])
-            rows[f"{table.name}, {name}"] = figures.mean()
-    show("90% intervals", pd.DataFrame(rows).T)
+    arguments, found = parser(__doc__).parse_args(), {ours: {}, mapie: {}}
+    logging.disable(logging.INFO)  # MAPIE notes every crossing of two quantiles
+    with threadpool_limits(1):
+        for name, (X, X_test, y, y_test) in tables(arguments.folder, arguments.only):
+            for method, figures in found.items():
+                figures[name] = judge(method(X, y, X_test), y_test)
+    if not found[ours]:
+        raise SystemExit(f"Found no such table of {FEWEST_ROWS:,} rows in {arguments.folder}.")
+    mine, peer = (pd.DataFrame(figures).T for figures in found.values())
+    held = mine["held"].join(peer["held"].add_prefix("MAPIE "))
+    show("Test targets inside their intervals, %", held, digits=1)
+    for figure in ("width", "score"):
+        ratios = mine[figure] / peer[figure]
+        ratios.loc["geometric mean"] = gmean(ratios)
+        show(f"Our mean {figure} over MAPIE's", ratios, digits=2)
 
 
 if __name__ == "__main__":

@@ -130,7 +130,9 @@ class Values:
 
     def units(self, values: np.ndarray) -> np.ndarray:
         """Return values as training sees them."""
-        return np.where(self.deviation > 0, values - self.mean, 0) / (self.deviation + (self.deviation == 0))
+        return np.where(self.deviation > 0, values - self.mean, 0) / (
+            self.deviation + (self.deviation == 0)
+        )
 
     def restore(self, units: np.ndarray) -> np.ndarray:
         """Return the possible values that are nearest to these in training's units."""

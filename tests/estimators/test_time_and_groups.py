@@ -1,0 +1,75 @@
+"""`groups` and `cv` make a fit honest about new groups and later rows."""
+
+import numpy as np
+import pytest
+import sklearn
+from numpy.testing import assert_array_equal
+from sklearn.model_selection import GridSearchCV, GroupKFold, TimeSeriesSplit, cross_validate
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from tests.models import classifier, coverage, raw_output, regressor, wave
+
+
+def patients(count, seed):
+    """Ten visits of each patient, whose own level no column foretells but two give away."""
+    rng, groups = np.random.default_rng(seed), np.arange(count).repeat(10)
+    X = np.column_stack([rng.normal(size=(count, 2))[groups], rng.normal(size=len(groups))])
+    return X, rng.normal(X[:, 0] + X[:, 2] + rng.normal(size=count)[groups], 0.2), groups
+
+
+@pytest.mark.parametrize("params", [{}, {"cv": 4}, {"validation_fraction": None}])
+def test_intervals_hold_for_new_groups(params):
+    (X, y, groups), new = patients(80, 0), patients(300, 1)[:2]
+    model = regressor(n_neurons=50, n_islands=4, n_generations=5, **params)
+    assert 0.84 < coverage(model.fit(X, y, groups=groups), *new) < 0.97
+
+
+def test_random_validation_rows_flatter_grouped_data():
+    model = regressor(n_neurons=50, n_islands=4, n_generations=5)
+    assert coverage(model.fit(*patients(80, 0)[:2]), *patients(300, 1)[:2]) < 0.75
+
+
+def test_intervals_hold_for_the_next_period():
+    time, found = np.arange(660.0)[:, None], []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        y = rng.normal(rng.normal(size=33).repeat(20), 0.2)  # a new level every 20 rows
+        model = regressor(n_neurons=30, cv=TimeSeriesSplit(4, test_size=60)).fit(
+            time[:600], y[:600]
+        )
+        found.append(coverage(model, time[600:], y[600:]))
+    assert np.mean(found) > 0.8
+
+
+def test_the_newest_rows_train_the_result():
+    X = np.column_stack([np.arange(500), np.random.default_rng(0).random(500)])
+    y = X[:, 1] + np.maximum(X[:, 0] - 400, 0) / 20
+    model = regressor(n_neurons=30, cv=TimeSeriesSplit(4)).fit(X, y)
+    # No split trains on the last 100 rows. A model that never saw them would be off by 3.7.
+    assert np.abs(model.predict(X[-50:]) - y[-50:]).mean() < 3.7 / 2
+
+
+def test_a_single_split_still_learns_where_the_noise_is():
+    X, y = wave(1500, noise=0)
+    y = np.random.default_rng(1).normal(y, np.where(X[:, 0] > 0, 1, 0.2))
+    model = regressor(cv=[(np.arange(750), np.arange(750, 1500))]).fit(X, y)
+    std = model.predict(X, return_std=True)[1]
+    assert std[X[:, 0] > 1].mean() > 1.5 * std[X[:, 0] < -1].mean()
+
+
+@pytest.mark.parametrize("make", [regressor, classifier])
+def test_groups_are_routed(make):
+    X, y, groups = patients(20, 0)
+    y = y > 0 if make is classifier else y
+    first = next(GroupKFold(2).split(X, y, groups))[0]
+    with sklearn.config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(FunctionTransformer(), make().set_fit_request(groups=True))
+        search = GridSearchCV(pipeline, {}, cv=GroupKFold(2)).fit(X, y, groups=groups)
+        folds = cross_validate(
+            pipeline, X, y, cv=GroupKFold(2), params={"groups": groups}, return_estimator=True
+        )
+    for routed, rows in ((search, slice(None)), (folds["estimator"][0], first)):
+        direct, blind = (make().fit(X[rows], y[rows], groups=g) for g in (groups[rows], None))
+        assert_array_equal(raw_output(routed, X), raw_output(direct, X))
+        assert (raw_output(routed, X) != raw_output(blind, X)).any()
