@@ -6,6 +6,7 @@ plus 2 / (1 - coverage) times the distance by which a target is missed; lower is
 """
 
 import logging
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -76,6 +77,7 @@ def judge(intervals, y):
 def main():
     arguments, found = parser(__doc__).parse_args(), {ours: {}, mapie: {}}
     logging.disable(logging.INFO)  # MAPIE notes every crossing of two quantiles
+    warnings.filterwarnings("ignore", "X does not have valid feature names")  # its check for a fit
     with threadpool_limits(1):
         for name, (X, X_test, y, y_test) in tables(arguments.folder, arguments.only):
             for method, figures in found.items():

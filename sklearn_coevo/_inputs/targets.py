@@ -153,7 +153,7 @@ def _limits(values: np.ndarray) -> tuple[float, float]:
 
 
 def _ceiling(values: np.ndarray) -> float:
-    """A target keeps its sign, and its greatest value is a bound as far as rows pile up on it."""
+    # A target keeps its sign, and its greatest value is a bound as far as rows pile up on it.
     high = values.max()
     n_repeats = np.count_nonzero(values == high) - 1
     room = max(0, 1 / n_repeats - 1 / (_ROWS_AT_A_BOUND - 1)) if n_repeats else np.inf  # in ranges
