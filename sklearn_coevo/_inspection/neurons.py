@@ -20,7 +20,8 @@ class Explanation(NamedTuple):
     neurons : ndarray of shape (n_samples, n_top)
         Row numbers in ``centers_`` and ``network_``.
     centers : ndarray of shape (n_samples, n_top, n_features)
-        Their centres, in the user's columns and units.
+        Where they respond most, among the values that can occur, in the user's columns and units.
+        A column that hardly moves a neuron holds NaN, or None if it is not a plain number.
     contributions : ndarray of shape (n_samples, n_top) or (n_samples, n_top, n_outputs)
         Activation times weight.
     rest : ndarray of shape (n_samples,) or (n_samples, n_outputs)
@@ -43,7 +44,7 @@ def strongest(
     network: RBFNetwork, features: np.ndarray, n_top: int
 ) -> Iterator[tuple[np.ndarray, ...]]:
     """Yield, block by block, the strongest neurons, their contributions and the rest."""
-    sizes = np.linalg.norm(network.weights, axis=1)
+    sizes = np.hypot.reduce(np.abs(network.weights), axis=1)
     for block in network._blocks(len(features)):
         activations = network.activations(features[block])
         weakness = -activations * sizes

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from .._inputs.scaling import Scaling
 from .._rbf.network import RBFNetwork
 
 _N_ANGLES = 72
 _N_GRID_LINES = 32
-_N_STRONG = 24
+_N_STRONG = 12
 _SHARE_OF_VIEW = 0.45
+_WIDEST = 1e4  # stands in for an infinite width: no picture could tell them apart
 
 
 def shadow_axes(network: RBFNetwork, pair: list[int]) -> np.ndarray:
@@ -17,7 +17,7 @@ def shadow_axes(network: RBFNetwork, pair: list[int]) -> np.ndarray:
     That is the shadow, on the features in `pair`, of the region within one width of the centre.
     """
     # The inverse of diag(1 / widths**2) + 2 tilt tilt', by Sherman and Morrison.
-    variances = np.square(network.widths)
+    variances = np.square(np.minimum(network.widths, _WIDEST))
     pulls = variances * network.tilts
     shrinks = 2 / (1 + 2 * (pulls * network.tilts).sum(axis=1))
     pulls = pulls[:, pair]
@@ -27,16 +27,29 @@ def shadow_axes(network: RBFNetwork, pair: list[int]) -> np.ndarray:
     return directions * np.sqrt(sizes.clip(1e-100))[:, None, :]
 
 
-def fitting_radius(axes: np.ndarray, influence: np.ndarray, view: np.ndarray) -> float:
+def influence_through(network: RBFNetwork, features: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """Return how far the features marked `own` move each activation, on rows in random order."""
+    mixed = np.where(own, np.roll(features, 1, axis=0), features)
+    changes = network.activations(mixed) - network.activations(features)
+    return np.sqrt(np.square(changes).mean(axis=0) / 2)
+
+
+def reaches(axes: np.ndarray, view: np.ndarray) -> np.ndarray:
+    """Return each shadow's length through its centre along both features, in lengths of the view.
+
+    `view` holds the lowest and the highest scaled values that will be seen.
+    """
+    return 2 / np.linalg.norm(np.linalg.inv(axes), axis=1) / (view[1] - view[0])
+
+
+def fitting_radius(lengths: np.ndarray, influence: np.ndarray) -> float:
     """Return 1, 1/2, 1/4 or less: as many widths as keep the typical strong neuron in view.
 
     With many features, neurons are so wide along each that all of the data lies within one width.
-    `view` holds the lowest and the highest scaled values that will be seen.
     """
-    strong = np.argsort(-influence, kind="stable")[:_N_STRONG]
-    shares = 2 * np.linalg.norm(axes[strong], axis=2) / (view[1] - view[0])
-    halvings = np.ceil(np.log2(np.median(shares.min(axis=1)) / _SHARE_OF_VIEW))
-    return float(0.5 ** max(halvings, 0))
+    strong = np.argsort(-influence, kind="stable")[: min(_N_STRONG, np.count_nonzero(influence))]
+    typical = np.median(lengths[strong].min(axis=1)) if len(strong) else _SHARE_OF_VIEW
+    return float(0.5 ** max(np.ceil(np.log2(typical / _SHARE_OF_VIEW)), 0))
 
 
 def outlines(centers: np.ndarray, axes: np.ndarray, view: np.ndarray) -> np.ndarray:
@@ -44,22 +57,6 @@ def outlines(centers: np.ndarray, axes: np.ndarray, view: np.ndarray) -> np.ndar
     angles = _angles(centers, axes, view)
     circle = np.stack([np.cos(angles), np.sin(angles)], axis=2)
     return centers[:, None] + circle @ axes.transpose(0, 2, 1)
-
-
-def to_user_units(scaling: Scaling, pair: list[int], points: np.ndarray) -> np.ndarray:
-    """Undo the scaling of points that have only the features in `pair`, on their last axis."""
-    bends = [np.flatnonzero(scaling.bent == feature) for feature in pair]
-    kept = np.concatenate(bends)
-    two = Scaling(
-        low=scaling.low[pair],
-        high=scaling.high[pair],
-        origin=scaling.origin[pair],
-        unit=scaling.unit[pair],
-        bent=np.flatnonzero([len(bend) for bend in bends]),
-        gain=scaling.gain[kept],
-        shift=scaling.shift[kept],
-    )
-    return two.inverse_transform(points.reshape(-1, 2)).reshape(points.shape)
 
 
 def _angles(centers: np.ndarray, axes: np.ndarray, view: np.ndarray) -> np.ndarray:

@@ -30,11 +30,15 @@ def test_contributions_add_up_and_the_strongest_come_first(problem):
         total = parts.bias + parts.contributions.sum(axis=1) + parts.rest
         assert total.shape == expected.shape
         assert_allclose(total, expected, rtol=0, atol=1e-11 * np.abs(expected).max())
-    assert not everything.rest.any()
-    sizes = np.linalg.norm(everything.contributions.reshape(200, 20, -1), axis=2)
+    linear = model._preprocessor.transform(X) @ model.network_.slopes
+    assert_allclose(everything.rest.reshape(200, -1), linear, atol=1e-12)
+    sizes = np.linalg.norm(everything.contributions.reshape(*everything.neurons.shape, -1), axis=2)
     assert (np.diff(sizes) <= 1e-12).all()
     assert_array_equal(top.neurons, everything.neurons[:, :3])
-    assert_array_equal(top.centers, model.centers_[top.neurons])
+    is_shown = ~np.isnan(top.centers)
+    assert is_shown.any(axis=2).all()
+    expected = model.centers_[top.neurons].clip(X.min(axis=0), X.max(axis=0))
+    assert_allclose(top.centers[is_shown], expected[is_shown], atol=1e-3)
 
 
 def test_a_neuron_contributes_its_whole_weight_at_its_centre_in_the_users_units():
