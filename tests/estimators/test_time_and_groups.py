@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import sklearn
 from numpy.testing import assert_array_equal
+from scipy.stats import norm
 from sklearn.model_selection import GridSearchCV, GroupKFold, TimeSeriesSplit, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -30,16 +31,12 @@ def test_random_validation_rows_flatter_grouped_data():
     assert coverage(model.fit(*patients(80, 0)[:2]), *patients(300, 1)[:2]) < 0.75
 
 
-def test_intervals_hold_for_the_next_period():
-    time, found = np.arange(660.0)[:, None], []
-    for seed in range(4):
-        rng = np.random.default_rng(seed)
-        y = rng.normal(rng.normal(size=33).repeat(20), 0.2)  # a new level every 20 rows
-        model = regressor(n_neurons=30, cv=TimeSeriesSplit(4, test_size=60)).fit(
-            time[:600], y[:600]
-        )
-        found.append(coverage(model, time[600:], y[600:]))
-    assert np.mean(found) > 0.8
+def test_intervals_allow_for_the_next_periods_own_level():
+    rng, time = np.random.default_rng(0), np.arange(1060.0)[:, None]
+    y = rng.normal(rng.normal(size=100).repeat(10), 0.2)  # a new level every ten rows
+    model = regressor(n_neurons=60, cv=TimeSeriesSplit(4, test_size=150)).fit(time[:1000], y)
+    chances = np.diff(norm.cdf(model.predict_interval(time[1000:]), scale=np.hypot(1, 0.2)))
+    assert 0.8 < chances.mean() < 0.97
 
 
 def test_the_newest_rows_train_the_result():

@@ -177,4 +177,4 @@ def test_an_interval_does_not_vanish_where_the_prediction_passes_a_limit():
 def test_a_log_link_widens_in_proportion_to_the_targets_variation():
     X, y = wave(400)
     model = regressor(loss="gamma").fit(X, 1000 + y)
-    assert 1 < model.predict([[4.0, 4, 4]], return_std=True)[1] < 10
+    assert_allclose(model.predict([[9.0, 9, 9]], return_std=True)[1], y.std(), rtol=0.25)
