@@ -61,7 +61,7 @@ class Effects:
         for _ in range(_N_SWEEPS):
             cross = controls.T @ (residuals * weights[:, :, None]).reshape(flat.shape)
             steps = np.einsum("fpq,qfk->pfk", inverses, cross.reshape(-1, *residuals.shape[1:]))
-            flat -= controls @ steps.reshape(len(steps), -1).astype(np.float32)
+            flat -= controls @ steps.reshape(len(steps), flat.shape[1]).astype(np.float32)
             residuals -= _mean(residuals, weights)
             for j, column in enumerate(codes):
                 residuals += mains[j].take(column, axis=0)
