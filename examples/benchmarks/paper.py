@@ -122,8 +122,8 @@ def main():
     except (OSError, ValueError) as error:
         parser.error(str(error))
 
-    n_seeds = 3 if args.quick else 30
-    cells = heart_cells(n_seeds) + mackey_glass_cells(n_seeds)
+    # A Mackey-Glass run takes ten times as long as a heart run.
+    cells = heart_cells(3 if args.quick else 30) + mackey_glass_cells(3 if args.quick else 10)
     if args.quick:
         cells = [shortened(cell) for cell in cells]
         print("Quick mode: these runs are too short and too few to compare with the paper.")

@@ -74,13 +74,12 @@ def mackey_glass_cells(n_seeds):
         for label, n_epochs in ENSEMBLES.items():
             yield Cell(problem, None, label, RBFEnsembleRegressor(n_epochs=n_epochs), count)
 
-    few = min(n_seeds, 10)  # for the runs that are in no table of the paper
     return [
         *ensembles("step 0.1", n_seeds),
         *(cell("step 0.1", "baldwinian", label, n_seeds) for label in STRATEGIES),
-        *(cell("step 0.1", mode, FEATURED, few) for mode in ("lamarckian", "none")),
-        cell("step 1", "baldwinian", FEATURED, few),
-        *ensembles("step 1", few),
+        *(cell("step 0.1", mode, FEATURED, n_seeds) for mode in ("lamarckian", "none")),
+        cell("step 1", "baldwinian", FEATURED, n_seeds),
+        *ensembles("step 1", n_seeds),
     ]
 
 

@@ -22,7 +22,6 @@ from . import tuning
 from .folds import units_to_hold_out
 
 MEMORY_LIMIT = 8 * 2**30
-_MOST_NEURONS = 320
 
 
 @dataclass(frozen=True)
@@ -43,6 +42,7 @@ class Plan:
     races: bool  # kinds compete and breed
     max_features: int | None
     mixes: bool  # the result may hold several kinds, and a kind may change its size
+    most_neurons: int  # that a network may grow to
     has_trend: bool
     max_terms: int | None  # the result is one network of at most so many neurons and lines
     lines: np.ndarray  # the features in which a straight line is one in the user's column
@@ -117,8 +117,10 @@ def make_plan(
     races = breeding == "guided" and validates and readout != "drawn" and not (pool or max_terms)
     usual = tuning.auto_neurons(n_rows, n_outputs, readout)
 
+    most = min(tuning.MOST_NEURONS, max(2, n_rows / 2))
+
     def sized(kind: Kind) -> Kind:
-        wanted = min(kind.n_neurons * usual, _MOST_NEURONS, max(2, n_rows / 2))
+        wanted = min(kind.n_neurons * usual, most)
         if kind.tied:
             wanted = min(tuning.TIED_NEURONS, n_rows)
         wanted = min(wanted, max(1, pool // 2)) if pool else wanted
@@ -164,6 +166,7 @@ def make_plan(
         races=races,
         max_features=max_features,
         mixes=races and not size and params["refit"],
+        most_neurons=int(most),
         has_trend=has_trend,
         max_terms=max_terms,
         lines=_lines(data),

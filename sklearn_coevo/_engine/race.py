@@ -46,14 +46,23 @@ class Lineage:
         factor, extra = tuning.SECOND_ORDER_PATIENCE if self.kind.second_order else tuning.PATIENCE
         return len(self.errors) > factor * self.last_gain + extra
 
+    def grow(self, most: int) -> None:
+        """Give the kind more neurons, if its last generation gained."""
+        if self.last_gain == len(self.errors) and self.kind.n_neurons < most:
+            size = min(round(self.kind.n_neurons * self.kind.growth), most)
+            self.kind = replace(self.kind, n_neurons=size)
+
     def outlook(self) -> float:
         """Return the error to which its recent progress may yet lead."""
         if not self.is_running:
             return self.errors[-1]
-        if len(self.errors) < tuning.TRIAL_GENERATIONS[bool(self.kind.max_features)]:
+        if len(self.errors) < tuning.TRIAL_GENERATIONS:
             return 0.0
         earlier = self.errors[len(self.errors) // 2 - 1]
-        return self.errors[-1] * (self.errors[-1] / earlier) ** tuning.HOPE
+        return (
+            self.errors[-1]
+            * (self.errors[-1] / earlier) ** tuning.HOPE[bool(self.kind.max_features)]
+        )
 
 
 @dataclass
@@ -98,8 +107,15 @@ class Race:
                 )
         self.shares = self.blend(plan, list(tried), mix)
         for number, lineage in tried.items():
-            if number not in self.shares and lineage.outlook() >= least:
-                lineage.is_dropped, lineage.is_running = True, False
+            if lineage.outlook() >= least:
+                lineage.is_dropped = number not in self.shares
+                is_minor = (
+                    self.shares.get(number, 0) < tuning.RUNNING_SHARE and lineage.errors[-1] > least
+                )
+                lineage.is_running &= not (is_minor or lineage.is_dropped)
+        for number in errors if plan.mixes else ():
+            if self.shares.get(number, 0) >= tuning.GROWING_SHARE:
+                tried[number].grow(plan.most_neurons)
         self.history.append(
             {f"error_{self.name(number)}": error for number, error in errors.items()}
             | {f"share_{self.name(number)}": share for number, share in self.shares.items()}
@@ -143,7 +159,7 @@ class Race:
 
 def _mutated(kind: Kind, number: int, plan: Plan, rng: np.random.Generator) -> Kind:
     size, width, penalty, step = np.exp(rng.normal(*tuning.KIND_MUTATION)).tolist()
-    n_neurons = np.clip(round(kind.n_neurons * size), 1, 3 * plan.founders[0].n_neurons)
+    n_neurons = np.clip(round(kind.n_neurons * size), 1, plan.most_neurons)
     child = replace(
         kind,
         name=f"{kind.name.partition(' ')[0]} {number}",

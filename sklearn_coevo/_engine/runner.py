@@ -232,7 +232,8 @@ class IslandRunner:
             breed = partial(breed_sane, species.populations, gaussians, rng)
         elif species.age and plan.breeding == "guided" and kind.renewal:
             guide = ResidualGuide(plan.layout, readout, training)
-            breed = partial(breed_guided, species.populations, gaussians, guide, n_networks, rng)
+            shape = n_networks, int(kind.n_neurons), plan.pool_size(kind, n_networks)
+            breed = partial(breed_guided, species.populations, gaussians, guide, shape, rng)
 
         validation = self._seen_by(island, kind, self._fold.validation)
         writes_back = plan.learning_mode == "lamarckian"

@@ -24,7 +24,7 @@ READOUTS: dict[str, Readout] = {
             0.085, 0.28, 0.11, 0.0, relevance=0.08, decays=(0.6, 0.93), halved_after=10
         ),
         penalties=Penalties(narrowness=0.3, tilts=8.0, weights=0.0),
-        catching_up=1.0,
+        catching_up=0.8,
     ),
     "softmax": Softmax(
         moment_rows=2048,
@@ -61,7 +61,7 @@ FOUNDERS: dict[str, tuple[Kind, ...]] = {
     "drawn": (Kind("free", tilted_share=0.5),),
     "solved": (
         Kind("free", width=0.7, tilted_share=0.4),
-        Kind("narrow", 2.0, width=0.45, tilted_share=0.3, penalty=0.5, renewal=0.25),
+        Kind("narrow", 1.5, growth=1.1, width=0.45, tilted_share=0.3, penalty=0.5, renewal=0.25),
         Kind("tied", tied=True, renewal=0),
         Kind("additive", 1.2, max_features=3, step=0.6),
         Kind("slow", 0.7, width=1.3, tilted_share=0.2, penalty=4, step=0.3, renewal=0.15),
@@ -69,7 +69,16 @@ FOUNDERS: dict[str, tuple[Kind, ...]] = {
     ),
     "softmax": (
         Kind("free", width=0.6, tilted_share=0.7, jitter=0.1, renewal=0.15),
-        Kind("narrow", 1.8, width=0.37, tilted_share=0.2, penalty=0.45, step=0.6, renewal=0.15),
+        Kind(
+            "narrow",
+            1.4,
+            growth=1.15,
+            width=0.37,
+            tilted_share=0.2,
+            penalty=0.45,
+            step=0.6,
+            renewal=0.15,
+        ),
         Kind("tied", width=0.7, tied=True, renewal=0),
         Kind("additive", 0.8, max_features=2, renewal=0.15),
         Kind("slow", 0.5, width=1.1, tilted_share=0.3, penalty=2, step=0.3, renewal=0.1),
@@ -97,6 +106,8 @@ def regression_losses(quantile: float) -> dict[str, Loss]:
 
 
 TREND_FEATURES = 10  # the linear model's steepest, which each network fits beside its neurons
+MOST_NEURONS = 320
+GROWING_SHARE = 0.45
 TIED_NEURONS, FINAL_TIED_NEURONS = 320, 1000
 TIED_GENERATIONS, TIED_LEAD = 3, 0.7
 FIRST_UNEXPLAINED = {"drawn": 0.2, "solved": 0.2, "softmax": 0.4}  # until a network is validated
@@ -112,12 +123,11 @@ NOTICEABLE_GAIN = 7e-3
 PATIENCE = (1.2, 1)  # a kind rests at the age of its last gain, times and plus these
 SECOND_ORDER_PATIENCE = (1.4, 3)  # such kinds converge at once, and then gain by breeding alone
 EVENNESS = 6.0  # the mix's prior, in rows
-LEAST_SHARE = 0.15  # a kind with less is not worth its neurons
-TRIAL_GENERATIONS = (
-    2,
-    4,
-)  # before a dense or a sparse kind may be dropped: columns take time to find
-HOPE = 1.0  # a kind with no share stays if so many times its last gain would make it the best
+LEAST_SHARE = 0.15  # a kind with less is not worth its neurons,
+RUNNING_SHARE = 0.3  # and one with less than this is not worth more generations,
+# unless so many times its recent gain would make it the best: (dense, sparse) kinds.
+HOPE = (1.0, 3.0)
+TRIAL_GENERATIONS = 2  # before a kind is judged by its share
 RUNNING_KINDS = 2  # while a fixed number of generations is spent
 # Means and deviations of the log ratios of a child's size, width, penalty and step to its parent's
 KIND_MUTATION = ((0.2, 0, 0, -0.1), (0.4, 0.3, 0.7, 0.4))

@@ -71,8 +71,8 @@ RECORDS: dict[str, tuple[type, str]] = {
     "lineage": (Lineage, "kind errors last_gain is_running is_dropped"),
     "kind": (
         Kind,
-        "name n_neurons width tilted_share max_features tied second_order penalty step jitter "
-        "renewal",
+        "name n_neurons growth width tilted_share max_features tied second_order penalty step "
+        "jitter renewal",
     ),
     "island": (Island, "seed generation species linear history checks"),
     "species": (Species, "populations errors leader best surrogate"),

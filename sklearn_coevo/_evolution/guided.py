@@ -29,15 +29,17 @@ def breed_guided(
     populations: Populations,
     gaussians: Gaussians,
     guide: Guide,
-    n_networks: int,
+    shape: tuple[int, int, int],
     rng: np.random.Generator,
 ) -> None:
     """Keep the better networks, refill the free neurons, and rebuild the other networks.
 
     Each new network is a surviving one whose neurons of least credit have made way for the
     best choice from the whole neuron population. The kind's `renewal` is their mean share.
+    `shape` holds the new numbers of networks, of neurons in each, and of neurons in all.
     """
-    n_neurons = populations.members.shape[1]
+    n_networks, n_neurons, size = shape
+    populations.enlarge(size)
     ranks = np.argsort(populations.neurons_best_first(rng))
     survivors = populations.members[populations.networks_best_first()[: -(-n_networks // 4)]]
 
@@ -50,13 +52,13 @@ def breed_guided(
     populations.replace_neurons(free, children, parents)
 
     choose = guide.chooser(populations.genes)
-    n_unchanged = len(survivors) if n_networks > 1 else 0
+    n_unchanged = len(survivors) if n_networks > 1 and n_neurons == survivors.shape[1] else 0
     populations.members = np.empty((n_networks, n_neurons), dtype=np.intp)
-    populations.members[:n_unchanged] = survivors[:n_unchanged]
+    populations.members[:n_unchanged] = survivors[:n_unchanged].reshape(-1, n_neurons)
     for network in range(n_unchanged, n_networks):
         parent = survivors[network % len(survivors)]
         share = gaussians.kind.renewal * rng.uniform(0.5, 1.5)
-        n_dropped = max(1, round(share * n_neurons))
-        kept = parent[np.argsort(ranks[parent])][: n_neurons - n_dropped]
+        n_new = max(1, round(share * n_neurons), n_neurons - len(parent))
+        kept = parent[np.argsort(ranks[parent])][: n_neurons - n_new]
         candidates = np.setdiff1d(np.arange(populations.size), kept)
-        populations.members[network] = np.concatenate([kept, choose(kept, candidates, n_dropped)])
+        populations.members[network] = np.concatenate([kept, choose(kept, candidates, n_new)])

@@ -56,6 +56,14 @@ class Populations:
         """Return the number of neurons."""
         return self.genes.shape[1]
 
+    def enlarge(self, size: int) -> None:
+        """Make room for more neurons, which no network holds yet."""
+        more = (0, max(0, size - self.size))
+        self.genes = np.pad(self.genes, ((0, 0), more))
+        self.neuron_fitness, self.contributions = (
+            np.pad(own, more) for own in (self.neuron_fitness, self.contributions)
+        )
+
     def in_use(self) -> np.ndarray:
         """Return a mask of the neurons that some network holds."""
         return np.bincount(self.members.ravel() + 1, minlength=self.size + 1)[1:] > 0

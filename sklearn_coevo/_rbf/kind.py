@@ -9,6 +9,9 @@ class Kind:
 
     name: str
     n_neurons: float = 1.0  # until the plan fixes it, a multiple of the usual number
+    growth: float = (
+        1.0  # its size grows by this factor after a generation in which it led and gained
+    )
     width: float = 1.0  # of new neurons, relative to the distance between rows
     tilted_share: float = 0.0  # of new neurons
     max_features: int | None = None  # the columns that one neuron may use

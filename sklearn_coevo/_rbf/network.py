@@ -10,7 +10,8 @@ from .genes import Networks
 from .kernels import EXPONENT_FLOOR, Kernel
 from .rows import Rows, block_rows, lift
 
-_CANCELLING = 1e4  # the weights' total size, relative to the outputs' range
+_FEW_ROWS = 4
+_CANCELLING = 1e3  # the weights' total size, relative to the outputs' range
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,10 +79,11 @@ class RBFNetwork:
         """
         values = np.asarray(features, dtype=np.float64) @ self.slopes
         function, constant = self._summation
+        # Optimisers ask for a row or two at a time, where the machine's widest type costs little.
+        dtype = np.longdouble if function is np.expm1 and len(features) <= _FEW_ROWS else np.float64
         for block in self._blocks(len(features)):
-            exponents = self._exponents(features[block])[0]
-            values[block] += function(exponents, out=exponents).T @ self.weights
-        values += constant
+            exponents = self._exponents(features[block], dtype)[0]
+            values[block] += function(exponents, out=exponents).T @ self.weights + constant
         return values
 
     def gradient(self, features: np.ndarray) -> np.ndarray:
@@ -111,10 +113,12 @@ class RBFNetwork:
                 found[block, output, :n_seen] += slopes.T
         return found
 
-    def _exponents(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _exponents(
+        self, features: np.ndarray, dtype: type = np.float64
+    ) -> tuple[np.ndarray, np.ndarray]:
         quadratic, linear = self._coefficients
         n_seen = len(linear) - 1
-        lifted = lift(np.asarray(features)[:, :n_seen], np.float64)
+        lifted = lift(np.asarray(features)[:, :n_seen], dtype)
         exponents, projections = quadratic.T @ lifted, linear.T @ lifted[n_seen:]
         exponents[: len(projections)] -= np.square(projections)
         return exponents.clip(EXPONENT_FLOOR, 0, out=exponents), projections
