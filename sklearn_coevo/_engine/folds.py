@@ -34,7 +34,7 @@ def make_folds(
         return [Fold(rows, rows, rows, linear)] * n_folds
     folds = []
     for training, held_out in splits:
-        own = replace(rows, features=data.features.without(training, held_out))
+        own = replace(rows, features=data.features.without(training))
         validation = own.select(rng.permutation(held_out)[: tuning.VALIDATION_ROWS])
         folds.append(Fold(own.select(rng.permutation(training)), validation, rows, linear))
     return folds

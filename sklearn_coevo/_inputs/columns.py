@@ -1,5 +1,6 @@
 """The kinds of column: each reads cells as floats, with NaN for a gap, and restores them."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from functools import cached_property
@@ -9,7 +10,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from .cells import GAP_TEXTS, is_gap, parse, plain
-from .containers import Cells
+from .containers import FEW_ROWS, Cells
 
 Level = str | int | float | bool
 UNKNOWN = -1  # the code of an unseen category
@@ -18,6 +19,8 @@ _EPOCH = datetime(1970, 1, 1)
 # Every unit is cut to whole microseconds, so that all give the same float.
 _TICK, _TICKS_A_DAY = timedelta(microseconds=1), 86_400e6
 _DAYS_OF_DATETIME = (-719_161, 2_932_895)  # the years 1 to 9999
+_LOCAL_TEXT = re.compile(r"([1-9]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)?)", re.A)
+_UTC_TEXT = re.compile(rf"{_LOCAL_TEXT.pattern}(?:(?<=:\d\d|\d{{3}})(?:Z|\+00:00))?", re.A)
 
 
 class Kind:
@@ -112,7 +115,18 @@ class Date(Kind):
         """Return the cells as floats; those without a zone are taken to be in ``zone``."""
         if not isinstance(cells, np.ndarray | list) and self.zone:
             cells = cells.dt.convert_time_zone(self.zone).dt.replace_time_zone(None).to_numpy()
-        return super().read(cells, label)
+        if not isinstance(cells, list) or len(cells) <= FEW_ROWS:
+            return super().read(cells, label)
+        # NumPy reads the usual ISO text several times faster than Python does.
+        match = (_UTC_TEXT if self.zone == "UTC" else _LOCAL_TEXT).fullmatch
+        texts = [found[1] if type(c) is str and (found := match(c)) else "NaT" for c in cells]
+        try:
+            days = super().read(np.array(texts, "M8[us]"), label)
+        except ValueError:  # such as 30 February, which the cell's own reading will name
+            days = np.full(len(cells), np.nan)
+        rest = np.flatnonzero(np.isnan(days))
+        days[rest] = super().read([cells[i] for i in rest], label)
+        return days
 
     def _measure(self, value: datetime, label: str) -> float:
         if value.tzinfo is None:

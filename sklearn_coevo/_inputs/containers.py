@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 _MAX_DENSE_BYTES = 2**31
-_FEW_ROWS = 32  # up to here, a series for each column would cost more than all the cells
+FEW_ROWS = 32  # up to here, a series for each column would cost more than all the cells
 _PLAIN_NUMBERS = frozenset([float, int, bool, type(None)])
 
 # An array of numbers, datetime64 or timedelta64; a series of dates with a zone; a list of anything.
@@ -67,6 +67,8 @@ class Table:
 
     def categorical(self) -> list[bool]:
         """Tell for each column whether its dtype declares it categorical."""
+        if isinstance(self.data, np.ndarray):
+            return [False] * self.shape[1]
         series = (nw.from_native(column, series_only=True, pass_through=True) for column in self)
         return [isinstance(s, nw.Series) and s.dtype in (nw.Categorical, nw.Enum) for s in series]
 
@@ -76,7 +78,7 @@ class Table:
         return ((list(c), None) for c in zip(*rows, strict=True)) if rows else map(_column, self)
 
     def _few_rows(self) -> list[Any] | None:
-        if self.shape[0] > _FEW_ROWS or isinstance(self.data, np.ndarray | list):
+        if self.shape[0] > FEW_ROWS or isinstance(self.data, np.ndarray | list):
             return None
         return self.data.to_numpy(dtype=object).tolist() if self._is_pandas else self.data.rows()
 
@@ -97,7 +99,7 @@ def _column(cells: Any) -> Column:
         if hasattr(getattr(cells, "dtype", None), "pyarrow_dtype"):
             cells = cells.array.__arrow_array__()  # pandas 2.2 gets its wall clock wrong
         return _series_column(nw.from_native(cells, series_only=True))
-    if len(cells) <= _FEW_ROWS:
+    if len(cells) <= FEW_ROWS:
         return list(cells), None
     try:
         place_of = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.utils import gen_batches
 
 from .._rbf.rows import Rows
 from .columns import Category
@@ -15,8 +16,8 @@ from .labels import read_labels
 from .numbers import numbers_of, robust_map
 from .preprocessor import Preprocessor
 from .repeats import chance_copies, near_copies, tempered
-from .rows import DistinctRows, check_weights, distinct_rows
-from .splits import read_groups, read_splits
+from .rows import BLOCK_CELLS, DistinctRows, check_weights, distinct_rows
+from .splits import read_groups, read_splits, training_and_test
 from .table import Columns, learn_columns, note_features
 from .targets import Classes, Scale, Values, read_values, weigh_classes
 
@@ -60,11 +61,13 @@ class Data(Generic[Target]):
 def prepare_classes(estimator: BaseEstimator, given: Arguments, class_weight: Any) -> Data[Classes]:
     """Prepare a classifier's data, and note the features' names and number on it."""
     labels, numbers = np.unique(read_labels(given.y, "y"), return_inverse=True)
-    classes = Classes.learn(labels, len(numbers))
+    target = Classes.learn(labels, len(numbers))
     weights = check_weights(given.sample_weight, len(numbers))
-    factors = weigh_classes(classes, numbers, weights, class_weight)
+    factors = weigh_classes(target, numbers, weights, class_weight)
     weights *= factors[numbers] > 0
-    data = _prepare(estimator, given, numbers[:, None].astype(float), weights, classes, factors)
+    sample = _sample(estimator, given, numbers[:, None].astype(float), weights, classifies=True)
+    weights = sample.weights * factors[sample.targets] / (sample.weights @ factors[sample.targets])
+    data = _data(estimator, given, replace(sample, weights=weights), target)
     if data.validation is not None:
         # Validation rows count as much as training rows of their class do.
         data.validation.weights[:] = factors[data.validation.targets] + 1e-30
@@ -75,126 +78,129 @@ def prepare_values(estimator: BaseEstimator, given: Arguments, scale: Scale) -> 
     """Prepare a regressor's data, and note the features' names and number on it."""
     values = read_values(given.y)
     y = values.reshape(len(values), -1)
+    weights = check_weights(given.sample_weight, len(y))
+    sample = _sample(estimator, given, y, weights, classifies=False)
     unscaled = Values(np.zeros(y.shape[1]), np.ones(y.shape[1]), values.ndim == 1, np.empty((2, 0)))
-    return _prepare(
-        estimator, given, y, check_weights(given.sample_weight, len(y)), unscaled, scale
-    )
+    return _data(estimator, given, sample, unscaled.scaled(sample.y, sample.weights, scale))
 
 
-def _prepare(
-    estimator: BaseEstimator,
-    given: Arguments,
-    y: np.ndarray,
-    weights: np.ndarray,
-    target: Any,
-    how: Any,
-) -> Data:
-    """Do the work for either task. `how` holds the classes' factors, or scales the values."""
+@dataclass(frozen=True)
+class _Sample:
+    """The training rows, before the target is coded. The arrays have an entry for each."""
+
+    columns: Columns  # as they were read, with every category
+    learner: FeatureLearner
+    y: np.ndarray
+    targets: np.ndarray  # class numbers, or tamed values
+    weights: np.ndarray
+    observations: np.ndarray  # numbers that near-copies share
+    groups: np.ndarray | None
+    sides: list[np.ndarray]
+    digest: bytes
+
+
+def _sample(
+    estimator: BaseEstimator, given: Arguments, y: np.ndarray, weights: np.ndarray, classifies: bool
+) -> _Sample:
+    """Read the table, and find its distinct rows and which of them are one observation."""
     if given.X_val is not None and given.cv is not None:
         raise ValueError("X_val and cv both choose the validation rows: give only one of them.")
     if (given.X_val is None) != (given.y_val is None):
         raise ValueError("X_val and y_val must be given together.")
-    columns, matrix = learn_columns(given.X, weights, given.categorical_features)
-    note_features(estimator, columns)
+    read, matrix = learn_columns(given.X, weights, given.categorical_features)
+    note_features(estimator, read)
     groups = read_groups(given.groups, len(y))
-    sides = read_splits(
-        given.cv, given.X, given.y, given.groups, groups, isinstance(target, Classes)
-    )
+    splittable = matrix if isinstance(given.X, dict) else given.X  # splitters would count its keys
+    sides = read_splits(given.cv, splittable, given.y, given.groups, groups, classifies)
     apart = np.column_stack([y, *([] if groups is None else [groups]), *sides])
-    seen = columns
-    columns, matrix, rows, is_free = _observe(columns, matrix, y, apart, weights)
-    index, classifies = rows.indices, isinstance(target, Classes)
+    columns, rows, is_free = _observe(read, matrix, y, apart, weights)
+    index = rows.indices
 
     learner = FeatureLearner(columns, matrix, index, rows.weights, given.robust)
     classes = y[index, 0].astype(np.intp) if classifies else np.zeros_like(index)
     tamed = np.empty((len(index), 0), np.float32) if classifies else _tame(y[index])
-    keys = _keys(columns, matrix, index) + classes + is_free * (1 + np.arange(len(index)) << 32)
-    observations = near_copies(np.hstack([learner.features(), tamed]), keys)
-    weights = tempered(rows.weights, observations, rows.inputs, classes)
-    if classifies:
-        weights = weights * how[classes] / (weights @ how[classes])
-    else:
-        target = target.scaled(y[index], weights, how)
+    keys = _category_keys(columns, matrix, index) + classes
+    observations = near_copies(learner.features(), tamed, keys, is_free)
+    return _Sample(
+        columns=read,
+        learner=learner,
+        y=y[index],
+        targets=classes if classifies else tamed,
+        weights=tempered(rows.weights, observations, rows.inputs, classes),
+        observations=observations,
+        groups=None if groups is None else np.unique(groups[index], return_inverse=True)[1],
+        sides=[side[index] for side in sides],
+        digest=repr(columns.kinds).encode() + _digest(index, matrix, apart),
+    )
+
+
+def _data(estimator: BaseEstimator, given: Arguments, sample: _Sample, target: Target) -> Data:
+    """Learn the remaining features, and put the rows in the form that training takes."""
+    observations, weights = sample.observations, sample.weights
+    units = observations if sample.groups is None else sample.groups
     evidence = 1 / np.square(np.bincount(observations, weights)).sum()
-    units = observations if groups is None else np.unique(groups[index], return_inverse=True)[1]
     shares = 1 / np.bincount(observations)[observations]
-    features = learner.finish(shares, classes if classifies else tamed, weights * evidence, units)
-    _warn_of_unused(seen, features.preprocessor.columns)
+    features = sample.learner.finish(shares, sample.targets, weights * evidence, units)
+    preprocessor = features.preprocessor
+    _warn_of_unused(sample.columns, preprocessor.columns)
 
-    labels = target.labels.tolist() if classifies else None
-    digest = hashlib.sha256(repr((columns.kinds, labels)).encode())
-
-    def to_rows(matrix: np.ndarray, y: np.ndarray, index: np.ndarray, *rest: np.ndarray) -> Rows:
-        table, weights = rest
-        for block in features.preprocessor.blocks(len(index)):
-            digest.update(np.column_stack([matrix[index[block]], y[index[block]]]).tobytes())
-        digest.update(weights.tobytes())
-        coded, everything = target.code(y[index]), np.arange(len(index))
+    def rows_of(table: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Rows:
+        coded, everything = target.code(y), np.arange(len(y))
         return Rows(table, coded, weights, target.n_outputs, everything, features.n_straight)
 
-    digest.update(apart[index].tobytes())
-    training = replace(
-        to_rows(matrix, y, index, features.table, weights), evidence=evidence / len(index)
-    )
+    rows = replace(rows_of(features.table, sample.y, weights), evidence=evidence / len(weights))
+    labels = target.labels.tolist() if isinstance(target, Classes) else None
+    digest = hashlib.sha256(sample.digest + repr(labels).encode() + weights.tobytes())
     validation = None
     if given.X_val is not None:
         try:
-            X_val = features.preprocessor.columns.read(given.X_val, estimator)
+            X_val = preprocessor.columns.read(given.X_val, estimator)
         except (TypeError, ValueError) as error:
             raise ValueError(f"X_val cannot be read as X was. {error}") from error
         y_val = target.numbers(given.y_val, "y_val")
         if len(X_val) != len(y_val):
             raise ValueError(f"X_val has {len(X_val)} rows, but y_val has {len(y_val)}.")
-        everything = np.arange(len(y_val))
-        table = features.preprocessor.training_features(X_val, everything)
-        validation = to_rows(X_val, y_val, everything, table, np.ones(len(y_val)))
-    splits = [_split(side[index], observations) for side in sides] or None
-    return Data(
-        features,
-        target,
-        training,
-        units,
-        groups is not None,
-        splits,
-        validation,
-        digest.hexdigest(),
-    )
+        index = np.arange(len(y_val))
+        validation = rows_of(
+            preprocessor.training_features(X_val, index), y_val, np.ones(len(index))
+        )
+        digest.update(_digest(index, X_val, y_val))
+    splits = [training_and_test(side, observations) for side in sample.sides] or None
+    is_grouped = sample.groups is not None
+    return Data(features, target, rows, units, is_grouped, splits, validation, digest.hexdigest())
 
 
 def _observe(
     columns: Columns, matrix: np.ndarray, y: np.ndarray, apart: np.ndarray, weights: np.ndarray
-) -> tuple[Columns, np.ndarray, DistinctRows, np.ndarray]:
-    """Merge copies, part those that chance explains, and drop categories in which no level repeats.
+) -> tuple[Columns, DistinctRows, np.ndarray]:
+    """Merge copies, part those that chance explains, and mark the rows that are independent.
 
-    Also mark the rows that are independent of their like.
+    A category in which no level repeats is blanked in `matrix`: it would hide the copies.
     """
-    rows, kinds = distinct_rows(matrix, apart, weights), list(columns.kinds)
-    is_category = np.array([isinstance(kind, Category) for kind in kinds])
-    explained, had = chance_copies(matrix, y, rows, is_category)
-    index = rows.indices.repeat(1 + had)
-    for j in np.flatnonzero(is_category):
+    rows = distinct_rows(matrix, apart, weights)
+    has_levels = np.array([isinstance(k, Category) and bool(k.levels) for k in columns.kinds])
+    explained, had = chance_copies(matrix, y, rows, has_levels)
+    index, kinds = rows.indices.repeat(1 + had), list(columns.kinds)
+    for j in np.flatnonzero(has_levels):
         codes = matrix[index, j]
-        if (
-            kinds[j] != Category([])
-            and np.bincount(codes[codes >= 0].astype(np.intp), minlength=1).max() < 2
-        ):
+        if np.bincount(codes[codes >= 0].astype(np.intp), minlength=1).max() < 2:
             kinds[j], matrix[:, j] = Category([]), np.nan
     if kinds != columns.kinds:
         return _observe(replace(columns, kinds=kinds), matrix, y, apart, weights)
     rest = (rows.weights / (1 + had), rows.inputs, rows.copies, explained > 0)
     *parts, is_free = (part.repeat(1 + had) for part in rest)
-    return columns, matrix, DistinctRows(index, *parts), is_free
+    return columns, DistinctRows(index, *parts), is_free
 
 
 def _tame(y: np.ndarray) -> np.ndarray:
     """Return the targets that vary, mapped as the neurons' inputs are."""
-    varying = np.flatnonzero(y.min(axis=0) < y.max(axis=0))
-    maps = [robust_map(*np.unique(y[:, k], return_counts=True)) for k in varying]
-    tamed = numbers_of(maps, varying, 0).transform(y).T if maps else np.zeros((len(y), 1))
+    varying = np.flatnonzero(y.min(axis=0) < y.max(axis=0)).tolist()
+    maps = {k: robust_map(*np.unique(y[:, k], return_counts=True)) for k in varying}
+    tamed = numbers_of(maps, 0).transform(y).T if maps else np.zeros((len(y), 1))
     return tamed.astype(np.float32)
 
 
-def _keys(columns: Columns, matrix: np.ndarray, index: np.ndarray) -> np.ndarray:
+def _category_keys(columns: Columns, matrix: np.ndarray, index: np.ndarray) -> np.ndarray:
     """Return a hash of each row's categories."""
     keys, rng = np.zeros(len(index), dtype=np.int64), np.random.default_rng(0)
     for j, kind in enumerate(columns.kinds):
@@ -203,17 +209,11 @@ def _keys(columns: Columns, matrix: np.ndarray, index: np.ndarray) -> np.ndarray
     return keys
 
 
-def _split(side: np.ndarray, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return a split's training rows, and those of its test rows that are no copies of them."""
-    training = np.flatnonzero(side < 0)
-    test = np.flatnonzero((side > 0) & ~np.isin(observations, observations[training]))
-    if not len(training) or not len(test):
-        raise ValueError(
-            "A split of cv leaves no rows to train on, or none to validate on. A test row does not "
-            "count if its weight is zero, or if its group or a copy of it is among the training "
-            "rows. With groups, use a splitter that keeps them whole, such as GroupKFold."
-        )
-    return training, test
+def _digest(index: np.ndarray, X: np.ndarray, y: np.ndarray) -> bytes:
+    digest = hashlib.sha256()
+    for block in gen_batches(len(index), 1 + BLOCK_CELLS // X.shape[1]):
+        digest.update(np.column_stack([X[index[block]], y[index[block]]]).tobytes())
+    return digest.digest()
 
 
 def _warn_of_unused(seen: Columns, kept: Columns) -> None:

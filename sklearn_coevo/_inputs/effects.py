@@ -1,14 +1,21 @@
 """What each level of a category says about the target, measured without the row that it is for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
-from scipy import sparse
 
-N_PARTS = 5  # a training row's effects come from the other parts
+from .interactions import Partners, find_partners, summer
+
+_N_PARTS = 5  # a training row's effects come from the other parts
 _N_SWEEPS = 4
-_N_DIRECTIONS = 2  # of interaction, for each column
-_N_NULL_DRAWS = 6
+_MAX_SIGNALS = 4  # more classes or outputs are projected to this many
+_MAX_CONTROLS = 96
+_FULL_EFFECT = 0.15  # in deviations of the target; a weaker effect gets a lower feature
+_FAINTEST = 0.1  # a feature of less height is left out
+# Deviations of the log counts at which they get no feature, and a full one. A count that hardly
+# differs between levels would only tell the parts apart.
+_COUNT_FADE = (0.3, 1.8)
 
 
 @dataclass(frozen=True)
@@ -18,112 +25,136 @@ class Effects:
     A column's features are its main effects, its interactions and the logarithm of its count.
     """
 
-    codes: list[np.ndarray]  # for each column, the rows' places in its table
-    sizes: list[int]
-    partners: list[np.ndarray]  # (n_rows, n_directions): what the levels change the slope of
     controls: np.ndarray  # (n_rows, n_controls): features whose linear part is not the levels'
     signals: np.ndarray  # (n_rows, n_signals): the target, tamed
     weights: np.ndarray  # 1 for an independent row of ordinary weight
     parts: np.ndarray
+    # One entry for each column:
+    codes: list[np.ndarray]  # the rows' places in its table
+    sizes: list[int]
+    partners: list[Partners]
+    factors: list[np.ndarray]  # of its features; 0 leaves one out
 
-    def measure(self, training: np.ndarray) -> list[np.ndarray]:
-        """Return tables (n_levels, N_PARTS + 1, n_features): without each part, then with all."""
-        weights = self.weights[training, None] * (
-            self.parts[training, None] != np.arange(N_PARTS + 1)
-        )
-        codes = [column[training] for column in self.codes]
-        sums = [_summer(column, size) for column, size in zip(codes, self.sizes, strict=True)]
-        counts = [summer @ weights for summer in sums]
-        mains, residuals = self._backfit(training, weights, codes, sums, counts)
+    def tables(self, training: np.ndarray) -> list[np.ndarray]:
+        """Return tables (n_levels, n_parts + 1, n_features): without each part, then with all."""
+        is_outside = self.parts[training, None] != np.arange(_N_PARTS + 1)
+        weights = self.weights[training, None] * is_outside
+        mains, residuals = self.backfit(training, weights)
         tables = []
-        for main, partners, summer, count in zip(mains, self.partners, sums, counts, strict=True):
-            products = residuals[:, :, :1] * partners[training, None]
+        for j, (signals, partners) in enumerate(self.partners):
+            levels = _Levels(self.codes[j][training], self.sizes[j], weights)
+            products = residuals[:, :, signals] * partners[training, None]
             products -= _mean(products, weights)
             slopes = variance = _mean(np.square(products), weights)
             for _ in range(_N_SWEEPS):
-                slopes, variance = _shrunk(summer, products, weights, count, variance)
-            logs = np.log1p(count)
-            typical = (count * logs).sum(axis=0) / (count.sum(axis=0) + 1e-30)
-            tables.append(np.dstack([main, slopes, np.where(count > 0, logs - typical, 0)]))
+                slopes, variance = levels.shrunk_means(products, variance)
+            table = np.dstack([mains[j], slopes, levels.log_counts()]) * self.factors[j]
+            tables.append(table[:, :, self.factors[j] > 0])
         return tables
 
-    def _backfit(
-        self, training: np.ndarray, weights: np.ndarray, codes: list, sums: list, counts: list
-    ) -> tuple[list[np.ndarray], np.ndarray]:
-        """Fit all columns and the controls jointly, so that none takes the credit for another."""
-        controls = self.controls[training]
-        residuals = np.repeat(self.signals[training, None], N_PARTS + 1, axis=1)
-        flat = residuals.reshape(len(training), -1)
+    def features(self, tables: list[np.ndarray], training: np.ndarray) -> list[np.ndarray]:
+        """Return each column's features for all rows, given the `tables` of the `training` rows."""
+        parts = np.full(len(self.parts), _N_PARTS)
+        parts[training] = self.parts[training]
+        return [table[codes, parts] for table, codes in zip(tables, self.codes, strict=True)]
+
+    def backfit(self, rows: np.ndarray, weights: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+        """Return the main effects and the residuals of one fit for each column of `weights`.
+
+        All columns and the controls are fitted jointly, so that none takes another's credit.
+        """
+        controls, n_controls = self.controls[rows], self.controls.shape[1]
+        columns = [
+            _Levels(c[rows], n, weights) for c, n in zip(self.codes, self.sizes, strict=True)
+        ]
+        residuals = np.repeat(self.signals[rows, None], weights.shape[1], axis=1)
         grams = np.array([(controls.T * own) @ controls for own in weights.T], dtype=np.float64)
-        inverses = np.linalg.inv(grams + len(controls.T) * np.eye(len(controls.T)) / 4)
+        inverses = np.linalg.inv(grams + n_controls / 4 * np.eye(n_controls))
         mains = [np.zeros((size, *residuals.shape[1:]), np.float32) for size in self.sizes]
-        variances = [np.full(residuals.shape[1:], 0.1, np.float32)] * len(codes)
+        variances = [np.full(residuals.shape[1:], 0.1, np.float32)] * len(columns)
         for _ in range(_N_SWEEPS):
-            cross = controls.T @ (residuals * weights[:, :, None]).reshape(flat.shape)
-            steps = np.einsum("fpq,qfk->pfk", inverses, cross.reshape(-1, *residuals.shape[1:]))
-            flat -= controls @ steps.reshape(len(steps), -1).astype(np.float32)
+            cross = np.tensordot(controls.T, residuals * weights[:, :, None], 1)
+            steps = np.einsum("fpq,qfk->pfk", inverses, cross).astype(np.float32)
+            residuals -= np.tensordot(controls, steps, 1)
             residuals -= _mean(residuals, weights)
-            for j, column in enumerate(codes):
-                residuals += mains[j].take(column, axis=0)
-                mains[j], variances[j] = _shrunk(
-                    sums[j], residuals, weights, counts[j], variances[j]
-                )
-                residuals -= mains[j].take(column, axis=0)
+            for j, levels in enumerate(columns):
+                residuals += mains[j].take(levels.codes, axis=0)
+                mains[j], variances[j] = levels.shrunk_means(residuals, variances[j])
+                residuals -= mains[j].take(levels.codes, axis=0)
         return mains, residuals
 
-    def features(
-        self, tables: list[np.ndarray], rows: np.ndarray, is_training: bool
-    ) -> list[np.ndarray]:
-        """Return each column's features for some rows."""
-        parts = self.parts[rows] if is_training else N_PARTS
-        return [table[codes[rows], parts] for table, codes in zip(tables, self.codes, strict=True)]
+
+def learn_effects(
+    codes: list[np.ndarray],
+    sizes: list[int],
+    needs: list[float],
+    features: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    units: np.ndarray,
+) -> tuple[Effects, list[np.ndarray]]:
+    """Return the effects of the columns that prove worth a feature, and every column's table.
+
+    `features` are those that do not depend on the target. Rows of one unit share their part.
+    """
+    rng, everything = np.random.default_rng(0), np.arange(len(features))
+    shuffled = rng.permutation(units.max() + 1)[units]
+    controls = features[:, :_MAX_CONTROLS] - features[:, :_MAX_CONTROLS].mean(axis=0)
+    shared = controls, _signals(targets, rng), weights.astype(np.float32), shuffled % _N_PARTS
+    effects = Effects(*shared, codes, sizes, [], [])
+    residuals = effects.backfit(everything, effects.weights[:, None])[1][:, 0]
+    partners = find_partners(codes, controls, residuals, shuffled % 2)
+    factors = [np.ones(residuals.shape[1] + len(own) + 1, np.float32) for own, _ in partners]
+    effects = replace(effects, partners=partners, factors=factors)
+    tables = effects.tables(everything)
+    for j, found in enumerate(effects.features(tables, everything)):
+        deviations = found.std(axis=0) + 1e-12
+        heights = np.minimum(deviations / _FULL_EFFECT, 1)
+        heights[-1] = np.interp(deviations[-1], _COUNT_FADE, (0, 1))
+        heights *= needs[j]
+        factors[j] = heights * (heights > _FAINTEST) / deviations
+        tables[j] = (tables[j] * factors[j])[:, :, factors[j] > 0]
+    is_used = [own.any() for own in factors]
+    used = (list(compress(part, is_used)) for part in (codes, sizes, partners, factors))
+    return Effects(*shared, *used), tables  # type: ignore[arg-type]
 
 
-def _summer(codes: np.ndarray, size: int) -> sparse.csc_array:
-    """Return the matrix that sums rows by level."""
-    ones = np.ones(len(codes), dtype=np.float32)
-    return sparse.csc_array((ones, codes, np.arange(len(codes) + 1)), shape=(size, len(codes)))
+class _Levels:
+    """Sums the rows of one column by level, once for each column of `weights`."""
+
+    def __init__(self, codes: np.ndarray, size: int, weights: np.ndarray) -> None:
+        self.codes, self._weights, self._summer = codes, weights[:, :, None], summer(codes, size)
+        self._counts = (self._summer @ weights)[:, :, None]
+        self._total = self._counts.sum(axis=0) + 1e-30
+
+    def shrunk_means(self, values: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Return the levels' means, shrunk for a given variance among them, and a better one."""
+        weighted, counts = values * self._weights, self._counts
+        totals = self._summer @ weighted.reshape(len(values), -1)
+        squares = np.einsum("nfk,nfk->fk", weighted, values) / self._total
+        noise = np.maximum(squares - variance, 0.02 * squares) + 1e-12
+        trust = variance / (variance * counts + noise)
+        means = totals.reshape(trust.shape) * trust
+        return means, np.square(means).sum(axis=0) / ((counts * trust).sum(axis=0) + 1)
+
+    def log_counts(self) -> np.ndarray:
+        """Return the logarithms of the counts, with 0 for a typical level and for an absent one."""
+        logs = np.log1p(self._counts)
+        return (logs - (self._counts * logs).sum(axis=0) / self._total) * (self._counts > 0)
 
 
 def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.einsum("nf,nfk->fk", weights, values) / (weights.sum(axis=0)[:, None] + 1e-30)
 
 
-def _shrunk(
-    summer: sparse.csc_array,
-    values: np.ndarray,
-    weights: np.ndarray,
-    counts: np.ndarray,
-    variance: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the levels' means, shrunk for a given variance among them, and a better variance."""
-    weighted, counts = values * weights[:, :, None], counts[:, :, None]
-    totals = (summer @ weighted.reshape(len(values), -1)).reshape(len(counts), *values.shape[1:])
-    squares = np.einsum("nfk,nfk->fk", weighted, values) / (counts.sum(axis=0) + 1e-30)
-    noise = np.maximum(squares - variance, 0.02 * squares) + 1e-12
-    trust = variance / (variance * counts + noise)
-    means = totals * trust
-    return means, np.square(means).sum(axis=0) / ((counts * trust).sum(axis=0) + 1)
-
-
-def interactions(
-    codes: np.ndarray, halves: np.ndarray, products: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """Return the directions, among the partners, whose slope differs from level to level.
-
-    `products` are residuals times partners. Two halves of the rows must agree on a direction
-    well beyond what they do when each level's sign is drawn at random.
-    """
-    size = codes.max() + 1
-    by_half = _summer(codes + size * halves, 2 * size) @ (products - products.mean(axis=0))
-    scale = np.sqrt(np.bincount(codes) + 1, dtype=np.float32)[:, None]
-    first, second = by_half[:size] / scale, by_half[size:] / scale
-
-    def agreement(signs: np.ndarray | float) -> np.ndarray:
-        both = first.T @ (signs * second)
-        return both + both.T
-
-    draws = rng.choice(np.array([-1, 1], np.float32), (_N_NULL_DRAWS, size, 1))
-    chance = np.mean([np.abs(np.linalg.eigvalsh(agreement(signs))).max() for signs in draws])
-    strengths, directions = np.linalg.eigh(agreement(1.0))
-    return directions[:, -_N_DIRECTIONS:][:, strengths[-_N_DIRECTIONS:] > 2.5 * chance + 1e-9]
+def _signals(targets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return a few standardised columns that stand for class numbers or for tamed values."""
+    signals = targets
+    if targets.ndim == 1:
+        n_classes = max(targets.max() + 1, 2)
+        corners = np.c_[np.ones(n_classes), rng.normal(size=(n_classes, _MAX_SIGNALS))]
+        signals = np.linalg.qr(corners)[0][targets, 1:]
+    elif targets.shape[1] > _MAX_SIGNALS:
+        signals = targets @ np.linalg.qr(rng.normal(size=(targets.shape[1], _MAX_SIGNALS)))[0]
+    signals = signals - signals.mean(axis=0)
+    return (signals / (signals.std() + 1e-30)).astype(np.float32)

@@ -5,21 +5,35 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .categories import (
-    EffectFeatures,
-    Tally,
-    indicator_limit,
-    indicators,
-    learn_effects,
-    need_of_effects,
-)
+from .categories import Tally, indicator_limit
 from .columns import Category
+from .effects import Effects, learn_effects
 from .encoders import Encoder, Gaps, Levels
-from .numbers import cycles_of, numbers_of, robust_map, standard_map, straight_map
+from .numbers import Map, cycles_of, numbers_of, robust_map, standard_map, straight_map
 from .preprocessor import Preprocessor
 from .table import Columns
 
 _MAX_FEATURE_BYTES = 2**31
+
+
+@dataclass(frozen=True)
+class Features:
+    """The training rows' features, and how new rows get theirs."""
+
+    preprocessor: Preprocessor
+    table: np.ndarray  # (n_rows, n_features), float32
+    n_straight: int  # the last features, which neurons do not see
+    linear: np.ndarray  # the features that the trend may use
+    effects: Effects | None
+    effect_places: list[int]
+
+    def without(self, training: np.ndarray) -> np.ndarray:
+        """Return the table as it would be if only the `training` rows' targets were known."""
+        if self.effects is None or not self.effect_places:
+            return self.table
+        table, found = self.table.copy(), self.effects.tables(training)
+        table[:, self.effect_places] = np.hstack(self.effects.features(found, training))
+        return table
 
 
 class FeatureLearner:
@@ -34,145 +48,132 @@ class FeatureLearner:
         robust: bool,
     ) -> None:
         """Learn the features of numbers, gaps and cycles from the rows ``matrix[indices]``."""
-        self._matrix, self._indices = matrix, indices
-        n_columns = matrix.shape[1]
-        original, typical = np.arange(n_columns), np.full(n_columns, np.nan)
-        had_gaps = np.zeros(n_columns, dtype=bool)
+        self._columns, self._matrix, self._indices = columns, matrix, indices
+        self._original, self._typical = np.arange(matrix.shape[1]), np.full(matrix.shape[1], np.nan)
+        self._had_gaps = np.zeros(matrix.shape[1], dtype=bool)
+        self._straight: dict[int, Map] = {}
         seen: dict[bytes, int] = {}
-        maps, gaps, days, self._straight = {}, {}, {}, {}
+        maps, gaps, days = {}, {}, {}
         for j, kind in enumerate(columns.kinds):
             values = matrix[:, j][indices].astype(np.float64) + 0.0  # the sum turns -0.0 into 0.0
             missing = np.isnan(values)
-            had_gaps[j] = missing.any()
-            original[j] = seen.setdefault(_digest(values, type(kind).__name__), j)
-            if original[j] != j or isinstance(kind, Category) or missing.all():
+            self._had_gaps[j] = missing.any()
+            self._original[j] = seen.setdefault(_digest(values, type(kind).__name__), j)
+            if self._original[j] != j or isinstance(kind, Category) or missing.all():
                 continue
-            if had_gaps[j] and seen.setdefault(_digest(missing, ""), j) == j:
+            if missing.sum() > 1 and seen.setdefault(_digest(missing, ""), j) == j:
                 gaps[j] = missing.sum()
-            distinct, counts = np.unique(values[~missing], return_counts=True)
-            typical[j] = distinct[0]
-            if len(distinct) > 1:
-                maps[j] = (
-                    robust_map(distinct, counts)
-                    if robust
-                    else standard_map(values[~missing], weights[~missing])
-                )
-                typical[j] = maps[j]["fill"]
-                if robust and len(distinct) > 2:
-                    self._straight[j] = straight_map(distinct, counts)
-                if kind.periods:
-                    days[j] = distinct
-        self._encoders: list[Encoder] = [numbers_of(list(maps.values()), list(maps), 0)]
-        self._so_far = Preprocessor(columns, self._encoders, original, typical, had_gaps)
-        # A single gap says nothing, and a few say little.
-        n_gaps = np.array([count for count in gaps.values() if count > 1])[:, None]
-        heights, shares = 2 * n_gaps / (n_gaps + 2), n_gaps / len(indices)
-        source = np.array([j for j, count in gaps.items() if count > 1], dtype=np.intp)
-        self._add(
-            Gaps(source, self._places(len(source)), -heights * shares, heights * (1 - shares))
-        )
+            present = values[~missing]
+            distinct, counts = np.unique(present, return_counts=True)
+            self._typical[j] = distinct[0]
+            if len(distinct) == 1:
+                continue
+            if robust:
+                maps[j] = robust_map(distinct, counts)
+            else:
+                maps[j] = standard_map(present, weights[~missing])
+            self._typical[j] = maps[j]["fill"]
+            if robust and len(distinct) > 2:
+                self._straight[j] = straight_map(distinct, counts)
+            if kind.periods:
+                days[j] = distinct
+        self._numbers = numbers_of(maps, 0)
+        self._encoders: list[Encoder] = [self._numbers]
+        self._n_features = len(maps)
+        self._add_gaps(gaps)
         for j, distinct in days.items():
-            self._add(cycles_of(j, distinct, columns.kinds[j].periods, self._n_features()))
+            self._add(cycles_of(j, distinct, columns.kinds[j].periods, self._n_features))
 
     def features(self) -> np.ndarray:
-        """Return the rows' features so far."""
-        n_bytes = 4 * len(self._indices) * self._n_features()
+        """Return the rows' features so far; refuse if they and the trend's would be too many."""
+        n_features = self._n_features + len(self._straight)
+        n_bytes = 4 * len(self._indices) * n_features
         if n_bytes > max(_MAX_FEATURE_BYTES, 2 * self._matrix.nbytes):
             raise ValueError(
-                f"X would become {len(self._indices):,} rows of {self._n_features():,} features, "
-                f"which need {n_bytes / 2**30:.1f} GiB; the limit is 2 GiB. Use fewer rows or "
-                "columns."
+                f"X would become {len(self._indices):,} rows of {n_features:,} features, which "
+                f"need {n_bytes / 2**30:.1f} GiB; the limit is 2 GiB. Use fewer rows or columns."
             )
-        return replace(self._so_far).training_features(self._matrix, self._indices)
+        return self._preprocessor().training_features(self._matrix, self._indices)
 
     def finish(
         self, shares: np.ndarray, targets: np.ndarray, weights: np.ndarray, units: np.ndarray
-    ) -> "Features":
+    ) -> Features:
         """Add the categories and the trend. `shares` are the rows' parts of their observations."""
-        columns, original, typical = (
-            self._so_far.columns,
-            self._so_far.original,
-            self._so_far.typical,
-        )
         tallies = {
             j: Tally.of(self._matrix[self._indices, j], len(kind.levels), shares)
-            for j, kind in enumerate(columns.kinds)
-            if isinstance(kind, Category) and kind.levels and original[j] == j
+            for j, kind in enumerate(self._columns.kinds)
+            if isinstance(kind, Category) and kind.levels and self._original[j] == j
         }
-        limit, n_numbers = indicator_limit(len(tallies)), self._n_features()
-        tables = {j: indicators(tally, limit) for j, tally in tallies.items()}
-        needs = {j: need for j in tallies if (need := need_of_effects(tallies[j], limit))}
-        # Columns that indicators describe in full are controls for the effects of the others.
-        for j in tallies.keys() - needs.keys():
-            self._add_levels(j, tables[j])
-        effects, places = None, [np.empty(0, dtype=np.intp)]
-        if needs:
-            found = self.features()
-            is_number = np.arange(found.shape[1]) < n_numbers
-            effects, measured = learn_effects(
-                tallies, needs, found, is_number, targets, weights, units
-            )
-            for j, table in zip(needs, effects.tables(measured), strict=True):
-                self._add_levels(j, np.vstack([tables[j], table]))
-                places.append(self._places(len(table)) - len(table))
-        for j, tally in tallies.items():
-            typical[j] = tally.counts[:-2].argmax()
-
-        n_curved, numbers = self._n_features(), self._so_far.numbers
-        self._add(numbers_of(list(self._straight.values()), list(self._straight), n_curved))
-        table, everything = self.features(), np.arange(len(self._indices))
-        if effects is not None:
-            table[:, np.concatenate(places)] = effects.features(measured, everything, True)
+        effects, crossed = self._add_categories(tallies, targets, weights, units)
+        self._forget_unused(tallies)
+        straight, self._straight = numbers_of(self._straight, self._n_features), {}
+        self._add(straight)
+        table = self.features()
+        for place, values in crossed.items():
+            table[:, place] = values
         # The trend takes a number as it is, and also as the neurons see it if that differs.
+        numbers = self._numbers
         is_curved = np.isin(numbers.places, [*numbers.bent, *numbers.knots])
-        twins = numbers.places[~is_curved & np.isin(numbers.source, list(self._straight))]
+        twins = numbers.places[~is_curved & np.isin(numbers.source, straight.source)]
         linear = np.delete(np.arange(table.shape[1]), twins)
-        used = {encoder.source[0] for encoder in self._encoders if isinstance(encoder, Levels)}
-        kinds = [
-            Category([]) if isinstance(kind, Category) and original[j] not in used else kind
-            for j, kind in enumerate(columns.kinds)
-        ]
-        typical[[j for j in tallies if j not in used]] = np.nan
-        preprocessor = replace(self._so_far, columns=replace(columns, kinds=kinds))
         return Features(
-            preprocessor, table, len(self._straight), linear, effects, np.concatenate(places)
+            self._preprocessor(), table, len(straight.places), linear, effects, list(crossed)
         )
 
-    def _n_features(self) -> int:
-        return sum(len(encoder.places) for encoder in self._encoders)
+    def _add_gaps(self, counts: dict[int, int]) -> None:
+        n_gaps = np.array(list(counts.values()))[:, None]
+        heights, shares = 2 * n_gaps / (n_gaps + 2), n_gaps / len(self._indices)  # few say little
+        source, places = np.array(list(counts), dtype=np.intp), self._next_places(len(counts))
+        self._add(Gaps(source, places, -heights * shares, heights * (1 - shares)))
 
-    def _places(self, count: int) -> np.ndarray:
-        return self._n_features() + np.arange(count)
+    def _add_categories(
+        self, tallies: dict[int, Tally], targets: np.ndarray, weights: np.ndarray, units: np.ndarray
+    ) -> tuple[Effects | None, dict[int, np.ndarray]]:
+        """Return the effects, and by place the training rows' own, cross-fitted values of them."""
+        limit = indicator_limit(len(tallies))
+        needs = {j: need for j, tally in tallies.items() if (need := tally.need_of_effects(limit))}
+        # Columns that indicators describe in full come first: they are controls for the others.
+        for j in sorted(tallies.keys() - needs.keys()):
+            self._add_levels(j, tallies[j].indicators(limit))
+        if not needs:
+            return None, {}
+        codes, sizes = [tallies[j].codes for j in needs], [len(tallies[j].counts) for j in needs]
+        effects, tables = learn_effects(
+            codes, sizes, list(needs.values()), self.features(), targets, weights, units
+        )
+        crossed = {}
+        for j, table in zip(needs, tables, strict=True):
+            self._add_levels(j, np.vstack([tallies[j].indicators(limit), table[:, -1].T]))
+            own = table[tallies[j].codes, effects.parts].T
+            crossed.update(enumerate(own, self._n_features - len(own)))
+        return effects, crossed
+
+    def _forget_unused(self, tallies: dict[int, Tally]) -> None:
+        """Keep the levels, and a typical one, only of categories that have a feature."""
+        used = {encoder.source[0] for encoder in self._encoders if isinstance(encoder, Levels)}
+        for j in used:
+            self._typical[j] = tallies[j].counts[:-2].argmax()
+        kinds = [
+            Category([]) if isinstance(kind, Category) and original not in used else kind
+            for kind, original in zip(self._columns.kinds, self._original, strict=True)
+        ]
+        self._columns = replace(self._columns, kinds=kinds)
+
+    def _preprocessor(self) -> Preprocessor:
+        return Preprocessor(
+            self._columns, list(self._encoders), self._original, self._typical, self._had_gaps
+        )
+
+    def _next_places(self, count: int) -> np.ndarray:
+        return self._n_features + np.arange(count)
 
     def _add(self, encoder: Encoder) -> None:
         if len(encoder.places):
             self._encoders.append(encoder)
+            self._n_features += len(encoder.places)
 
     def _add_levels(self, j: int, table: np.ndarray) -> None:
-        self._add(Levels(np.full(len(table), j), self._places(len(table)), table))
-
-
-@dataclass(frozen=True)
-class Features:
-    """The training rows' features, and how new rows get theirs."""
-
-    preprocessor: Preprocessor
-    table: np.ndarray  # (n_rows, n_features), float32
-    n_straight: int  # the last features, which neurons do not see
-    linear: np.ndarray  # the features that the trend may use
-    effects: EffectFeatures | None
-    effect_places: np.ndarray
-
-    def without(self, training: np.ndarray, held_out: np.ndarray) -> np.ndarray:
-        """Return the table as it would be if only the `training` rows' targets were known."""
-        if self.effects is None or not len(self.effect_places):
-            return self.table
-        table, measured = self.table.copy(), self.effects.effects.measure(training)
-        for rows, is_training in ((training, True), (held_out, False)):
-            table[np.ix_(rows, self.effect_places)] = self.effects.features(
-                measured, rows, is_training
-            )
-        return table
+        self._add(Levels(np.full(len(table), j), self._next_places(len(table)), table))
 
 
 def _digest(values: np.ndarray, kind: str) -> bytes:

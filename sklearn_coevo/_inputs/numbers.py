@@ -74,15 +74,16 @@ def robust_map(distinct: np.ndarray, counts: np.ndarray) -> Map:
     return found | {"reach": _NEURON_REACH * np.ptp(values) / deviation}
 
 
-def numbers_of(maps: list[Map], source: Any, first_place: int) -> Numbers:
+def numbers_of(by_column: dict[int, Map], first_place: int) -> Numbers:
     """Put the maps of several features together."""
+    maps = list(by_column.values())
 
     def column(name: str) -> np.ndarray:
         return np.array([m[name] for m in maps if name in m], dtype=np.float64).reshape(-1, 1)
 
     names = ("fill", "low", "high", "origin", "unit", "gain", "shift", "reach")
     return Numbers(
-        source=np.array(source, dtype=np.intp),
+        source=np.array(list(by_column), dtype=np.intp),
         places=first_place + np.arange(len(maps)),
         slack=_SLACK,
         knots={row: m["knots"] for row, m in enumerate(maps) if "knots" in m},

@@ -4,6 +4,8 @@ One principle decides: rows that coincide are independent as far as chance would
 """
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
 from .rows import DistinctRows
@@ -13,6 +15,8 @@ _MOST_ROWS = 100_000
 _CHANCE_NEIGHBOURS = 0.03  # that a row would have within the radius of its near-copies
 _WIDEST_RADIUS = 0.15  # of the distance within which an eighth of the rows lie
 _N_GRIDS, _GRID_AXES = 6, 12
+_TWIN_ODDS = 20  # close pairs must be so many times commoner among equal targets than by chance
+_TWIN_FEATURES = 64  # enough to tell a copy
 
 
 def chance_copies(
@@ -22,9 +26,7 @@ def chance_copies(
 
     Chance explains copies in a table of counts over few inputs, and none among real numbers.
     """
-    targets = np.unique(y[rows.indices] @ np.sqrt(2 + np.arange(y.shape[1])), return_inverse=True)[
-        1
-    ]
+    targets = _target_numbers(y[rows.indices])
     changes = np.append(False, (np.diff(rows.inputs) == 0) & (np.diff(targets) != 0))
     # A new row meets a known input if inputs come back with other targets, or fill their grid.
     coming_back = (np.bincount(rows.inputs, changes) > 0)[rows.inputs].mean()
@@ -47,8 +49,47 @@ def chance_copies(
     return explained, had.astype(np.intp)
 
 
-def near_copies(points: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    """Return numbers that rows of one key share if they are closer than chance allows."""
+def near_copies(
+    features: np.ndarray, targets: np.ndarray, keys: np.ndarray, is_free: np.ndarray
+) -> np.ndarray:
+    """Return numbers from 0 that rows share if they are more alike than chance allows.
+
+    `keys` stand for the categories and the class, and `is_free` marks independent rows.
+    """
+    rows = np.arange(len(keys))
+    leaders = _neighbours(np.hstack([features, targets]), keys + is_free * (1 + rows << 32))
+    links = np.hstack([[rows, leaders], _twins(features, targets, rows[~is_free])])
+    graph = coo_array((np.ones(links.shape[1]), tuple(links)), shape=(len(rows), len(rows)))
+    return connected_components(graph, directed=False)[1].astype(np.intp)
+
+
+def _twins(features: np.ndarray, targets: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return pairs of rows that have the very same targets, and most features close.
+
+    Such copies may differ at will in an id. Rows whose targets are only next to each other
+    show how close chance brings the features.
+    """
+    rng, numbers = np.random.default_rng(0), _target_numbers(targets[rows])
+    order = np.lexsort([rng.random(len(rows)), numbers])
+    pairs, is_tied = np.array([rows[order[:-1]], rows[order[1:]]]), np.diff(numbers[order]) == 0
+    if not features.size or not is_tied.any() or (~is_tied).sum() < _TWIN_ODDS:
+        return pairs[:, :0]
+    compared = features[:, :_TWIN_FEATURES]
+    differences = np.abs(compared[pairs[0]] - compared[pairs[1]])
+    distances = np.sort(differences, axis=1)[:, compared.shape[1] // 2]
+    tied, untied = np.sort(distances[is_tied]), np.sort(distances[~is_tied])
+    by_chance = (untied.searchsorted(tied, "right") + 1) / len(untied)
+    is_beyond = tied.searchsorted(tied, "right") / len(tied) > _TWIN_ODDS * by_chance
+    return pairs[:, is_tied & (distances <= tied[is_beyond].max(initial=-1))]
+
+
+def _target_numbers(y: np.ndarray) -> np.ndarray:
+    """Return numbers from 0, in the targets' order, that rows with equal targets share."""
+    return np.unique((y / (1 + np.arange(y.shape[1])) ** np.e).sum(axis=1), return_inverse=True)[1]
+
+
+def _neighbours(points: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """Return for each row the first row of its key that is closer than chance allows."""
     rng, (n_rows, n_axes) = np.random.default_rng(0), points.shape
     radius = _chance_radius(points, rng)
     leaders, rest = np.arange(n_rows), np.arange(n_rows)
@@ -65,7 +106,7 @@ def near_copies(points: np.ndarray, keys: np.ndarray) -> np.ndarray:
         leaders, rest = leaders[leaders], np.delete(rest, followers[close])
         if close.sum() <= len(rest) / 1000:
             break
-    return np.searchsorted(rest, leaders)
+    return leaders
 
 
 def _chance_radius(points: np.ndarray, rng: np.random.Generator) -> float:
@@ -86,11 +127,10 @@ def tempered(
     The best prediction at an input does not depend on that input's total weight, and what a
     heavy row keeps is enough to fit it closely.
     """
-    totals, shares = (np.bincount(observations, w)[observations] for w in (weights, None))
-    logs = np.bincount(classes, np.log(totals) / shares) / np.bincount(classes, 1 / shares).clip(
-        1e-30
-    )
-    most = np.exp(logs)[classes] * (10 + np.sqrt(observations.max() + 1))
+    totals, sizes = (np.bincount(observations, w)[observations] for w in (weights, None))
+    n_observations = np.bincount(classes, 1 / sizes).clip(1e-30)
+    typical = np.exp(np.bincount(classes, np.log(totals) / sizes) / n_observations)
+    most = typical[classes] * (10 + np.sqrt(observations.max() + 1))
     starts = np.flatnonzero(np.diff(inputs, prepend=-1))
     weights = weights * np.minimum.reduceat(np.minimum(most, totals) / totals, starts)[inputs]
     return np.maximum(weights / weights.sum(), np.finfo(float).tiny)

@@ -63,7 +63,7 @@ def distinct_rows(X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Distinct
     _sort_ties(weights[:, None], order, starts)
     merged = np.add.reduceat(weights[order] / weights.max(), first)
     with np.errstate(over="ignore"):
-        copies = merged * (weights.max() / min(1, weights[order].min()))
+        copies = np.add.reduceat(weights[order] / min(1, weights[order].min()), first)
     return DistinctRows(order[first], _normalise(merged), inputs[first], copies)
 
 

@@ -50,3 +50,16 @@ def read_splits(
     if not sides:
         raise ValueError("cv gave no split. A generator is used up by one fit: pass a list.")
     return sides
+
+
+def training_and_test(side: np.ndarray, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return a split's training rows, and those of its test rows that are no copies of them."""
+    training = np.flatnonzero(side < 0)
+    test = np.flatnonzero((side > 0) & ~np.isin(observations, observations[training]))
+    if not len(training) or not len(test):
+        raise ValueError(
+            "A split of cv leaves no rows to train on, or none to validate on. A test row does not "
+            "count if its weight is zero, or if its group or a copy of it is among the training "
+            "rows. With groups, use a splitter that keeps them whole, such as GroupKFold."
+        )
+    return training, test
