@@ -9,6 +9,8 @@ from ._rbf.network import RBFNetwork
 
 __version__ = "0.2.0.dev0"
 
+__version__ = "0.2.0.dev0"
+
 __all__ = [
     "CoevoRBFClassifier",
     "CoevoRBFRegressor",
