@@ -14,9 +14,10 @@ _SLACK = 8.0
 # carries on straight for the second, and then levels off within the third.
 _NEURON_REACH, _TREND_MARGIN, _TREND_REACH = 0.12, 0.25, 0.4
 # The corners of the broken line, as ranks among the distinct values: ever closer in the tails.
-_TAIL = 0.5 ** np.arange(6, 21, 2)
-_CORNERS = np.concatenate([_TAIL, np.linspace(0, 1, 17), 1 - _TAIL])
+_N_STRETCHES, _TAIL = 16, 0.5 ** np.arange(6, 21, 2)
+_CORNERS = np.concatenate([_TAIL, np.linspace(0, 1, _N_STRETCHES + 1), 1 - _TAIL])
 _LONGEST_STRETCH = 6.0  # in typical stretches; a longer one shrinks
+_MOST_CROWDED = 20.0  # times the typical density; a denser stretch opens
 _GRID = (np.arange(200) + 0.5) / 200
 _STRAIGHT_ENOUGH, _BEND_HANDICAP = 0.02, 0.7
 _COUNT_POWER = 0.75  # a value on many rows counts less than they do, so that spikes set no scale
@@ -57,7 +58,7 @@ def robust_map(distinct: np.ndarray, counts: np.ndarray) -> Map:
     """Return the neurons' map, in which tails, spikes and stand-ins leave room for the rest."""
     found: Map = {"fill": _quantiles(distinct, counts, np.array(0.5))}
     found |= {"low": distinct[0], "high": distinct[-1]}
-    values, knots = distinct, _shrink_stretches(distinct)
+    values, knots = distinct, _even_stretches(distinct)
     if knots is not None:
         values, found["knots"] = np.interp(distinct, *knots), knots
     # The two values of a flag count alike: a rare one must stay within the neurons' reach.
@@ -104,23 +105,26 @@ def cycles_of(j: int, days: np.ndarray, periods: tuple[float, ...], first_place:
     return Cycles(source, places, 2 * np.pi / lengths, phases, 1.3 * heights, lengths == 7)
 
 
-def _shrink_stretches(distinct: np.ndarray) -> np.ndarray | None:
-    """Return a broken line on which every long, nearly empty stretch is short; None if none is."""
-    last = len(distinct) - 1
-    ranks = np.unique(np.r_[np.rint(_CORNERS * last), 1, last - 1].astype(np.intp))
-    corners, shares = distinct[ranks], np.diff(ranks) / last
+def _even_stretches(distinct: np.ndarray) -> np.ndarray | None:
+    """Return a broken line that shortens nearly empty stretches and opens crowded ones.
+
+    None stands for a straight line.
+    """
+    ranks = _corner_ranks(distinct)
+    corners, sizes = distinct[ranks], _N_STRETCHES * np.diff(ranks) / ranks[-1]
     lengths = np.diff(corners / 2)
-    order = np.argsort(np.log(lengths + 1e-320) - np.log(shares))
-    typical = _quantiles(order, shares[order], np.array(0.5))
+    spacing = np.log(lengths + 1e-320) - np.log(sizes)  # logarithms, which cannot overflow
+    order = np.argsort(spacing)
+    spacing -= _quantiles(spacing[order], sizes[order], np.array(0.5))
     # Even a single step may be as long as several typical stretches: normal tails stay straight.
-    unit = lengths[typical] / shares[typical] / 16
-    allowed = _LONGEST_STRETCH * np.maximum(16 * shares, 1)
-    excess = np.maximum(np.log(lengths + 1e-320) - np.log(unit) - np.log(allowed), 0)
-    if not excess.any():
+    allowed = _LONGEST_STRETCH * np.maximum(sizes, 1)
+    excess = np.maximum(spacing + np.log(sizes / allowed), 0)
+    # Values far denser than the rest live on a scale of their own, and get their room back.
+    opened = np.maximum(spacing, np.minimum(-spacing - 2 * np.log(_MOST_CROWDED), 0))
+    plain, steps = (sizes * np.exp(np.minimum(s, np.log(allowed / sizes))) for s in (spacing, opened))
+    steps *= 1 + np.log1p(excess)
+    if not excess.any() and (steps - plain).sum() < _STRAIGHT_ENOUGH:
         return None
-    steps = np.where(
-        excess > 0, allowed * (1 + np.log1p(excess)), lengths / np.maximum(unit, lengths / allowed)
-    )
     # The line goes on beyond the data at the slopes of its ends.
     ends = limits_of(corners[0], corners[-1], _SLACK)
     with np.errstate(over="ignore"):
@@ -129,6 +133,14 @@ def _shrink_stretches(distinct: np.ndarray) -> np.ndarray | None:
     images = np.r_[-outer[0] * steps[0], images, images[-1] + outer[1] * steps[-1]]
     corners, kept = np.unique(np.r_[ends[0], corners, ends[1]], return_index=True)
     return np.array([corners, images[kept]])
+
+
+def _corner_ranks(distinct: np.ndarray) -> np.ndarray:
+    """Return fixed ranks, and both sides of any step that makes up most of its stretch."""
+    last, steps = len(distinct) - 1, np.diff(distinct / 2)
+    ranks = np.unique(np.append(np.rint(_CORNERS * last), [1, last - 1]).astype(np.intp))
+    jumps = np.flatnonzero(steps > np.diff(distinct[ranks] / 4).repeat(np.diff(ranks)))
+    return np.unique(np.concatenate([ranks, jumps, jumps + 1]))
 
 
 def _quantiles(ordered: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> np.ndarray:
