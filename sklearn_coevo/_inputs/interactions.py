@@ -7,7 +7,7 @@ _SAMPLE_ROWS = 20_000
 _MAX_PAIRS = 64  # of columns with many levels, over all signals: each pair costs a search
 _N_DIRECTIONS = 6  # for each column
 _N_NULL_DRAWS, _N_ITERATIONS = 8, 10
-_FADE = (1.4, 2.2)  # times what chance gives: where a direction starts to count, and counts in full
+_FADE = (1.2, 1.8)  # times what chance gives: where a direction starts to count, and counts in full
 
 # For one column: the signals, and for each of them the rows' values that the levels multiply.
 Partners = tuple[np.ndarray, np.ndarray]
@@ -63,19 +63,19 @@ def _agreement(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return how many times chance two halves' slopes agree, and in which directions.
 
-    Both have a row for each level. Chance is their agreement when each level gets a random sign.
-    Power iteration finds both at a cost that does not grow with the square of the levels.
+    Both have a row for each level. Their difference is pure noise, and shows what chance gives.
+    Power iteration finds both figures at a cost that does not grow with the square of the levels.
     """
-    n_levels, n_axes = first.shape
-    k, first_t, second_t = min(_N_DIRECTIONS, n_axes), first.T, second.T
-    signs = rng.choice(np.array([-1, 1], np.float32), (n_levels, k + _N_NULL_DRAWS))
-    signs[:, :k] = 1
-    vectors = images = rng.standard_normal((n_axes, k + _N_NULL_DRAWS), np.float32)
+    (n_levels, n_axes), noise = first.shape, first - second
+    first_t, second_t, noise_t = first.T, second.T, noise.T
+    signs = rng.choice(np.array([-1, 1], np.float32), (n_levels, _N_NULL_DRAWS)) * 0.5**0.5
+    images = rng.standard_normal((n_axes, min(_N_DIRECTIONS, n_axes)), np.float32)
+    draws = rng.standard_normal((n_axes, _N_NULL_DRAWS), np.float32)
     for _ in range(_N_ITERATIONS):
-        vectors = images / (np.linalg.norm(images, axis=0) + 1e-20)
-        vectors[:, :k] = np.linalg.qr(vectors[:, :k])[0]
-        images = first_t @ (signs * (second @ vectors)) + second_t @ (signs * (first @ vectors))
-    strengths, rotation = np.linalg.eigh(vectors[:, :k].T @ images[:, :k])
-    chance = np.linalg.norm(images[:, k:], axis=0)
+        vectors = np.linalg.qr(images)[0]
+        images = first_t @ (second @ vectors) + second_t @ (first @ vectors)
+        draws = noise_t @ (signs * (noise @ (draws / (np.linalg.norm(draws, axis=0) + 1e-20))))
+    strengths, rotation = np.linalg.eigh(vectors.T @ images)
+    chance = np.linalg.norm(draws, axis=0)
     ratios = strengths / (chance.mean() + chance.std() + 1e-6)
-    return ratios[ratios > _FADE[0]], vectors[:, :k] @ rotation[:, ratios > _FADE[0]]
+    return ratios[ratios > _FADE[0]], vectors @ rotation[:, ratios > _FADE[0]]
