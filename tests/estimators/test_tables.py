@@ -96,7 +96,8 @@ def test_a_different_text_in_each_row_changes_nothing_and_is_not_saved(kind):
     X, y = kind.data()
     frame = pd.DataFrame(X, columns=["a", "b", "c"])
     named = frame.assign(name=[f"Person {i}" for i in range(200)])
-    model = kind.model().fit(named, y)
+    with pytest.warns(UserWarning, match="name.*not used"):
+        model = kind.model().fit(named, y)
     assert_array_equal(raw_output(model, named), raw_output(kind.model().fit(frame, y), frame))
     assert b"Person" not in pickle.dumps(model)
 
@@ -112,13 +113,13 @@ def test_numbers_stored_as_text_are_numbers():
 @pytest.mark.parametrize(
     "values",
     [
-        pd.date_range("2020-01-01", periods=40),
+        pd.date_range("2020-01-01", periods=40).strftime("%d/%m/%Y"),
         [[1, 2]] * 40,
         [1j] * 40,
         [*map(str, np.linspace(0, 1, 39)), "about 3"],
         [np.inf, *range(39)],
     ],
-    ids=["dates", "lists", "complex", "nearly numbers", "infinity"],
+    ids=["ambiguous dates", "lists", "complex", "nearly numbers", "infinity"],
 )
 def test_a_column_that_cannot_be_used_is_named(kind, values):
     X, y = kind.data(40)

@@ -84,3 +84,14 @@ def test_kinds_are_not_mistaken_for_each_other(n_rows):
 
 def test_a_far_center_is_still_a_date():
     assert Columns(None, [Date(None)]).restore(np.array([[1e12]]))[0, 0].year == 9999
+
+
+@pytest.mark.parametrize("suffix", ["", "Z", "+00:00", "-03:00"])
+def test_a_long_column_of_text_is_read_as_each_cell_is(suffix):
+    stamps = np.datetime64("1969-06-01", "ns") + 10**15 * np.arange(60) + 123_456_789
+    texts = [np.datetime_as_string(t, ["m", "s", "ms", "ns"][i % 4]) for i, t in enumerate(stamps)]
+    texts = [*(text + suffix for text in texts), "1971-02-03", "1971/02/04", "", None]
+    columns, matrix = learn(texts)
+    assert_array_equal(matrix[:, 0], [columns.read({"when": text}).item() for text in texts])
+    with pytest.raises(ValueError, match=r"'when'.*2024-02-30"):
+        columns.read({"when": [*texts, "2024-02-30"]})

@@ -35,7 +35,7 @@ def assert_matches_naive(X, y, weights):
     result = distinct_rows(X, y, weights)
     assert_array_equal(np.nan_to_num(np.hstack([X, y])[result.indices], nan=1e300), rows)
     assert_allclose(result.weights, shares, rtol=1e-9)
-    assert_array_equal(result.groups, groups)
+    assert_array_equal(result.inputs, groups)
     assert weights[result.indices].all()
 
 
@@ -67,7 +67,7 @@ def test_repeating_shuffling_and_rescaling_change_no_bit(data, scale):
     repeated = distinct_rows(3 * X[repeats] + 1, y[repeats], np.ones(len(repeats)))
     assert_array_equal(X[weighted.indices], X[repeats][repeated.indices])
     assert_array_equal(weighted.weights, repeated.weights)
-    assert_array_equal(weighted.groups, repeated.groups)
+    assert_array_equal(weighted.inputs, repeated.inputs)
 
 
 def test_weights_are_a_copy():

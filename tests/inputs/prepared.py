@@ -1,0 +1,18 @@
+"""The rows that a fit would train on, without the fit."""
+
+from sklearn_coevo import CoevoRBFClassifier, CoevoRBFRegressor
+from sklearn_coevo._inputs.data import Arguments, prepare_classes, prepare_values
+from sklearn_coevo._inputs.numbers import mean_and_deviation
+
+
+def prepare(X, y, classifies=False, robust=True, **arguments):
+    given = Arguments(X, y, robust=robust, **arguments)
+    if classifies:
+        return prepare_classes(CoevoRBFClassifier(), given, None)
+    return prepare_values(CoevoRBFRegressor(), given, mean_and_deviation)
+
+
+def encode(data, X):
+    """The features that the neurons see in new rows."""
+    preprocessor = data.preprocessor
+    return preprocessor.transform(preprocessor.columns.read(X))[:, : data.rows.n_features]
