@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import gen_batches
 
 from .._rbf.rows import Rows
-from .columns import Category
+from .columns import UNKNOWN, Category
 from .features import FeatureLearner, Features
 from .labels import read_labels
 from .numbers import numbers_of, robust_map
@@ -143,6 +143,7 @@ def _data(estimator: BaseEstimator, given: Arguments, sample: _Sample, target: T
     features = sample.learner.finish(shares, sample.targets, weights * evidence, units)
     preprocessor = features.preprocessor
     _warn_of_unused(sample.columns, preprocessor.columns)
+    _mark_unused_text(sample.columns, preprocessor)
 
     def rows_of(table: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Rows:
         coded, everything = target.code(y), np.arange(len(y))
@@ -214,6 +215,13 @@ def _digest(index: np.ndarray, X: np.ndarray, y: np.ndarray) -> bytes:
     for block in gen_batches(len(index), 1 + BLOCK_CELLS // X.shape[1]):
         digest.update(np.column_stack([X[index[block]], y[index[block]]]).tobytes())
     return digest.digest()
+
+
+def _mark_unused_text(seen: Columns, kept: Preprocessor) -> None:
+    """Note that such a column's typical value is a new level, so that an export takes text."""
+    for j, (before, after) in enumerate(zip(seen.kinds, kept.columns.kinds, strict=True)):
+        if isinstance(before, Category) and after == Category([]):
+            kept.typical[j] = UNKNOWN if str in map(type, before.levels) else np.nan
 
 
 def _warn_of_unused(seen: Columns, kept: Columns) -> None:
