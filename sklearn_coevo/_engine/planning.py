@@ -73,7 +73,8 @@ def choose_readout(params: dict[str, Any], classifies: bool) -> str:
 
 def refuse_slow_reading(X: Any, max_time: float | None) -> None:
     """Refuse a table that takes far longer to prepare than the whole fit may."""
-    seconds = np.prod(getattr(X, "shape", 0), dtype=float) / tuning.CELLS_A_SECOND
+    n_rows, n_columns = (*getattr(X, "shape", ()), 0, 0)[:2]
+    seconds = (n_rows + tuning.ROWS_A_COLUMN_COSTS) * n_columns / tuning.CELLS_A_SECOND
     if max_time is not None and seconds > max_time + 2:
         raise ValueError(
             f"Preparing an X of shape {X.shape} takes about {seconds:.0f} s, which "

@@ -98,6 +98,7 @@ VALIDATION_ROWS = 10_000  # more would cost time in every generation, and tell l
 PILOT_FRACTION, PILOT_SHARE = 0.25, 0.05  # of the rows, and of the generations of a long run
 REFIT_ROWS = 250_000
 CELLS_A_SECOND = 1e7  # that preprocessing gets through
+ROWS_A_COLUMN_COSTS = 5000  # the fixed part of preparing a column, in cells
 TIME_RESERVE = 0.15  # the share of `max_time` that is left for the refit and the calibration
 
 NOTICEABLE_GAIN = 7e-3
