@@ -31,8 +31,11 @@ class Tally(NamedTuple):
             common = common[1:]
         heights = 2 * (_FULL_HEIGHT_LEVELS * shares[common].clip(1 / n_levels)).clip(max=1) ** 2
         common, heights = common[heights > _FAINTEST], heights[heights > _FAINTEST]
-        table = (common[:, None] == np.arange(len(shares))) - shares[common, None]
-        return heights[:, None] * table * (self.counts > 1)
+        # Among many levels each has one vote on what is typical: a new one is not the commonest.
+        votes = shares ** (1 - self.need_of_effects(limit)) * (shares > 0)
+        is_level = common[:, None] == np.arange(len(shares))
+        table = np.where(self.counts > 1, is_level, votes[common, None] / votes.sum())
+        return heights[:, None] * (table - shares[common, None])
 
     def need_of_effects(self, limit: int) -> float:
         """Return 0 if indicators describe the column or its levels are names, else up to 1."""

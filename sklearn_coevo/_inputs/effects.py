@@ -138,9 +138,10 @@ class _Levels:
         return means, np.square(means).sum(axis=0) / ((counts * trust).sum(axis=0) + 1)
 
     def log_counts(self) -> np.ndarray:
-        """Return the logarithms of the counts, with 0 for a typical level and for an absent one."""
-        logs = np.log1p(self._counts)
-        return (logs - (self._counts * logs).sum(axis=0) / self._total) * (self._counts > 0)
+        """Return the centred logarithms of the counts; an absent level gets the others' mean."""
+        logs, is_present = np.log1p(self._counts), self._counts > 0
+        logs = np.where(is_present, logs, logs.sum(axis=0) / is_present.sum(axis=0).clip(1))
+        return (logs - (self._counts * logs).sum(axis=0) / self._total).astype(np.float32)
 
 
 def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -141,7 +141,7 @@ class FeatureLearner:
         effects, tables = learn_effects(
             codes, sizes, list(needs.values()), self.features(), targets, weights, units
         )
-        crossed = {}
+        crossed: dict[int, np.ndarray] = {}
         for j, table in zip(needs, tables, strict=True):
             self._add_levels(j, np.vstack([tallies[j].indicators(limit), table[:, -1].T]))
             own = table[tallies[j].codes, effects.parts].T

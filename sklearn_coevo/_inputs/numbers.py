@@ -18,6 +18,7 @@ _N_STRETCHES, _TAIL = 16, 0.5 ** np.arange(6, 21, 2)
 _CORNERS = np.concatenate([_TAIL, np.linspace(0, 1, _N_STRETCHES + 1), 1 - _TAIL])
 _LONGEST_STRETCH = 6.0  # in typical stretches; a longer one shrinks
 _MOST_CROWDED = 20.0  # times the typical density; a denser stretch opens
+_OWN_SCALE = (2, 4), (1, 1 / 8)  # logs of the excess length, and the factors of a full stretch
 _GRID = (np.arange(200) + 0.5) / 200
 _STRAIGHT_ENOUGH, _BEND_HANDICAP = 0.02, 0.7
 _COUNT_POWER = 0.75  # a value on many rows counts less than they do, so that spikes set no scale
@@ -121,8 +122,12 @@ def _even_stretches(distinct: np.ndarray) -> np.ndarray | None:
     excess = np.maximum(spacing + np.log(sizes / allowed), 0)
     # Values far denser than the rest live on a scale of their own, and get their room back.
     opened = np.maximum(spacing, np.minimum(-spacing - 2 * np.log(_MOST_CROWDED), 0))
-    plain, steps = (sizes * np.exp(np.minimum(s, np.log(allowed / sizes))) for s in (spacing, opened))
-    steps *= 1 + np.log1p(excess)
+    plain, steps = (
+        sizes * np.exp(np.minimum(s, np.log(allowed / sizes))) for s in (spacing, opened)
+    )
+    # So do many values far sparser than the rest, which need no more room than any others.
+    fullness = np.minimum(sizes, 1) * (1 - 1 / np.diff(ranks))
+    steps *= (1 + np.log1p(excess)) * np.interp(excess, *_OWN_SCALE) ** fullness
     if not excess.any() and (steps - plain).sum() < _STRAIGHT_ENOUGH:
         return None
     # The line goes on beyond the data at the slopes of its ends.
@@ -136,10 +141,17 @@ def _even_stretches(distinct: np.ndarray) -> np.ndarray | None:
 
 
 def _corner_ranks(distinct: np.ndarray) -> np.ndarray:
-    """Return fixed ranks, and both sides of any step that makes up most of its stretch."""
-    last, steps = len(distinct) - 1, np.diff(distinct / 2)
+    """Return fixed ranks, and both sides of any step that parts a stretch in two."""
+    last, halves = len(distinct) - 1, distinct / 2
     ranks = np.unique(np.append(np.rint(_CORNERS * last), [1, last - 1]).astype(np.intp))
-    jumps = np.flatnonzero(steps > np.diff(distinct[ranks] / 4).repeat(np.diff(ranks)))
+    start, end = (part.repeat(np.diff(ranks)) for part in (ranks[:-1], ranks[1:]))
+    steps, places = np.diff(halves), np.arange(last)
+    before, after = halves[:-1] - halves[start], halves[end] - halves[1:]
+    # It is longer than the rest of the stretch, or it dwarfs several values on one side.
+    is_jump = steps > before + after
+    is_jump |= (steps / _MOST_CROWDED > before) & (places - start > 2)
+    is_jump |= (steps / _MOST_CROWDED > after) & (end - places > 3)
+    jumps = np.flatnonzero(is_jump)
     return np.unique(np.concatenate([ranks, jumps, jumps + 1]))
 
 

@@ -4,6 +4,7 @@ One principle decides: rows that coincide are independent as far as chance would
 """
 
 import numpy as np
+from scipy import ndimage
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
@@ -15,6 +16,7 @@ _MOST_ROWS = 100_000
 _CHANCE_NEIGHBOURS = 0.03  # that a row would have within the radius of its near-copies
 _WIDEST_RADIUS = 0.15  # of the distance within which an eighth of the rows lie
 _N_GRIDS, _GRID_AXES = 6, 12
+_HEAVIER = np.linspace(0.75, 0.95, 21)  # the quantiles of the weights that count as typical
 _TWIN_ODDS = 20  # close pairs must be so many times commoner among equal targets than by chance
 _TWIN_FEATURES = 64  # enough to tell a copy
 
@@ -122,15 +124,17 @@ def _chance_radius(points: np.ndarray, rng: np.random.Generator) -> float:
 def tempered(
     weights: np.ndarray, observations: np.ndarray, inputs: np.ndarray, classes: np.ndarray
 ) -> np.ndarray:
-    """Return weights in which no observation outweighs the typical one of its class by too much.
+    """Return weights in which no observation outweighs a typical one by too much.
 
     The best prediction at an input does not depend on that input's total weight, and what a
     heavy row keeps is enough to fit it closely.
     """
-    totals, sizes = (np.bincount(observations, w)[observations] for w in (weights, None))
-    n_observations = np.bincount(classes, 1 / sizes).clip(1e-30)
-    typical = np.exp(np.bincount(classes, np.log(totals) / sizes) / n_observations)
-    most = typical[classes] * (10 + np.sqrt(observations.max() + 1))
+    logs = np.log(np.bincount(observations, weights))
+    # Negligible rows must not set the scale, so the heavier ones do. A class may have its own.
+    own_classes = classes[np.unique(observations, return_index=True)[1]]
+    medians = ndimage.median(logs, own_classes, np.arange(classes.max() + 1))
+    typical = np.fmax(medians, np.quantile(logs, _HEAVIER).mean())
+    excess = logs[observations] - typical[classes] - np.log(10 + np.sqrt(len(logs)))
     starts = np.flatnonzero(np.diff(inputs, prepend=-1))
-    weights = weights * np.minimum.reduceat(np.minimum(most, totals) / totals, starts)[inputs]
+    weights = weights * np.exp(-np.maximum.reduceat(excess.clip(0), starts))[inputs]
     return np.maximum(weights / weights.sum(), np.finfo(float).tiny)

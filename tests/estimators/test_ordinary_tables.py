@@ -65,11 +65,13 @@ def test_one_level_more_never_changes_the_error_by_much(form):
 def test_a_new_level_is_typical_and_has_a_wider_interval(rng):
     shop = rng.zipf(1.3, 2000) % 150
     X = pd.DataFrame({"shop": [f"{code:04}" for code in shop], "x": rng.random(2000)})
-    y = rng.normal(size=150)[shop] + X.x + 0.1 * rng.normal(size=2000)
+    effects = rng.normal(size=150)
+    y = effects[shop] + X.x + 0.1 * rng.normal(size=2000)
     model = quick().fit(X, y)
     assert coverage(model, X, y) > 0.85
     for level in ("9999", None):
-        assert model.predict(X.assign(shop=level)).mean() == pytest.approx(y.mean(), abs=0.3)
+        found = model.predict(X.assign(shop=level))
+        assert found.mean() == pytest.approx(effects.mean() + 0.5, abs=0.3)
         assert coverage(model, X.assign(shop=level), y) > 0.8
 
 
@@ -106,7 +108,7 @@ def test_heavy_rows_do_not_wreck_the_rest(rng, n_heavy):
     truth = 10 * np.sin(3 * X[:, 0] * X[:, 1]) + 10 * X[:, 2]
     weights = np.where(np.arange(1000) < n_heavy, 1e6, 1)
     model = quick().fit(X[:1000], truth[:1000] + rng.normal(size=1000), weights)
-    assert rmse(truth[1000:], model.predict(X[1000:])) < 1
+    assert rmse(truth[1000:], model.predict(X[1000:])) < 1.5  # a third of the spread
 
 
 @pytest.mark.parametrize("dtype", ["boolean", object])

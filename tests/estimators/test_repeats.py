@@ -25,14 +25,14 @@ def test_probabilities_of_cells_are_their_frequencies(counted):
     X, y = np.vstack([GRID, GRID]), np.repeat([1, 0], len(GRID))
     counts = np.concatenate([positives, 100 - positives])
     data = (X, y, counts) if counted else (X.repeat(counts, axis=0), y.repeat(counts))
-    model = CoevoRBFClassifier(n_islands=1, random_state=0).fit(*data)
+    model = CoevoRBFClassifier(random_state=0).fit(*data)
     assert_allclose(model.predict_proba(GRID)[:, 1], positives / 100, atol=0.05)
 
 
 def test_the_spread_in_cells_is_their_noise():
     rng = np.random.default_rng(0)
     cells, means = rng.integers(len(GRID), size=1500), rng.normal(size=len(GRID))
-    model = CoevoRBFRegressor(n_islands=1, random_state=0)
+    model = CoevoRBFRegressor(random_state=0)
     model.fit(GRID[cells], means[cells] + 0.3 * rng.normal(size=1500))
     mean, std = model.predict(GRID, return_std=True)
     assert_allclose(mean, means, atol=0.12)

@@ -31,17 +31,18 @@ def test_a_rows_target_reaches_neither_its_features_nor_those_it_is_validated_wi
 ):
     X, shop, rng = shops(600, 150)
     y = rng.normal(size=(150, 7))[shop] + 0.3 * rng.normal(size=(600, 7))
-    # A swap keeps the targets' scale. The rows share a level, and with it each other's target.
+    # Swapping two rows' targets keeps the targets' scale.
     y[0], y[1] = 3 * np.eye(7)[0], 3 * np.eye(7)[1] - 3 * np.eye(7)[0]
     weights = np.append([4, 4], rng.uniform(0.3, 3, 598)) if weighted else None
     first, second = (
         prepare(X, TARGETS[target](v), "classes" in target, sample_weight=weights).features
         for v in (y, y[[1, 0, *range(2, 600)]])
     )
-    places, training = first.effect_places, np.arange(120, 600)
+    # The main effects. Which interactions get a feature is chosen once, on all the rows.
+    places, training = first.effect_places[: first.effects.signals.shape[1]], np.arange(120, 600)
     before, after = (features.without(training)[:, places] for features in (first, second))
     assert_allclose(before / before.std(axis=0), after / after.std(axis=0), atol=0.02)
-    moved = np.abs(first.table - second.table).max(axis=1)
+    moved = np.abs(first.table[:, places] - second.table[:, places]).max(axis=1)
     assert moved[0] < 0.1 * moved[shop == shop[0]].max()
 
 
@@ -64,11 +65,16 @@ def test_only_many_levelled_columns():
     assert np.corrcoef(encode(data, X[["shop"]])[:, 0], truth)[0, 1] > 0.99
 
 
-def test_an_interaction_in_the_second_output_is_found():
+def test_an_interaction_in_the_second_output_is_found_and_measured_without_the_held_out_rows():
     X, shop, rng = shops(2000, 60)
     slopes = rng.normal(size=60)[shop]
     y = np.c_[X.x, slopes * (X.x - 0.5)] + 0.1 * rng.normal(size=(2000, 2))
-    assert np.abs(np.corrcoef(slopes, encode(prepare(X, y), X).T)[0, 1:]).max() > 0.9
+    data = prepare(X, y)
+    assert np.abs(np.corrcoef(slopes, encode(data, X).T)[0, 1:]).max() > 0.9
+    training = np.arange(400, 2000)
+    before = data.features.without(training)
+    data.features.effects.signals[:400] = 9
+    assert_array_equal(data.features.without(training), before)
 
 
 @pytest.mark.parametrize("n_levels", [3, 12, 100])

@@ -59,7 +59,9 @@ def test_standard_preprocessing_is_plain_standardisation():
 @pytest.mark.parametrize("robust", [True, False])
 def test_derivatives_match_finite_differences(robust):
     rng = np.random.default_rng(0)
-    X = pd.DataFrame(np.hstack([mixed(others, 60) for others in OTHERS])).add_prefix("x")
+    X = pd.DataFrame(np.hstack([mixed(o, 60) for o in ("large", "tail", "stand-in")])).add_prefix(
+        "x"
+    )
     X["when"] = pd.Timestamp("2022-01-01") + pd.to_timedelta(rng.uniform(0, 800, 400), unit="D")
     X["holes"] = np.where(rng.random(400) < 0.2, np.nan, rng.normal(size=400))
     preprocessor = learn(X, robust=robust).preprocessor

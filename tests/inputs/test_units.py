@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import KFold, TimeSeriesSplit
 
 from tests.inputs.prepared import prepare
@@ -73,3 +73,16 @@ def test_the_group_itself_as_a_column_tells_nothing():
     X = X.assign(patient=pd.Categorical(patient))
     with pytest.warns(UserWarning, match="'patient'"):
         prepare(X, y[patient] + 0.1 * rng.normal(size=1000), groups=patient)
+
+
+def test_negligible_rows_leave_the_other_weights_alone():
+    X, y, rng = table(300)
+    weights = rng.uniform(1, 5, 300) * np.where(np.arange(300) % 3, 1, 1e-30)
+    found = prepare(X, y > 0, classifies=True, sample_weight=weights).rows.weights
+    assert_allclose(found, weights / weights.sum())
+
+
+def test_a_weight_that_a_rare_class_shares_is_kept():
+    X, rare = table(1000)[0], np.arange(1000) % 100 == 0
+    rows = prepare(X, rare, classifies=True, sample_weight=np.where(rare, 99, 1)).rows
+    assert rows.weights[rare].sum() == pytest.approx(0.5)
