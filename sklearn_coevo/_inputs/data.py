@@ -3,7 +3,7 @@
 import hashlib
 import warnings
 from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -23,6 +23,8 @@ from .targets import Classes, Scale, Values, read_values, weigh_classes
 
 Target = TypeVar("Target", Classes, Values)
 
+_SAMPLE_ROWS = 2048  # enough for a few dozen quantiles of each column
+
 
 @dataclass(frozen=True)
 class Arguments:
@@ -39,6 +41,14 @@ class Arguments:
     robust: bool = False
 
 
+class Sample(NamedTuple):
+    """Some of the training rows as they were read, and the ranges of all."""
+
+    rows: np.ndarray
+    weights: np.ndarray
+    ranges: np.ndarray  # (2, n_columns): the least and the greatest value
+
+
 @dataclass(frozen=True)
 class Data(Generic[Target]):
     """The distinct rows in a canonical order, preprocessed."""
@@ -51,6 +61,7 @@ class Data(Generic[Target]):
     splits: list[tuple[np.ndarray, np.ndarray]] | None  # the user's own
     validation: Rows | None
     fingerprint: str
+    sample: Sample
 
     @property
     def preprocessor(self) -> Preprocessor:
@@ -65,9 +76,13 @@ def prepare_classes(estimator: BaseEstimator, given: Arguments, class_weight: An
     weights = check_weights(given.sample_weight, len(numbers))
     factors = weigh_classes(target, numbers, weights, class_weight)
     weights *= factors[numbers] > 0
-    sample = _sample(estimator, given, numbers[:, None].astype(float), weights, classifies=True)
-    weights = sample.weights * factors[sample.targets] / (sample.weights @ factors[sample.targets])
-    data = _data(estimator, given, replace(sample, weights=weights), target)
+    training = _training(estimator, given, numbers[:, None].astype(float), weights, classifies=True)
+    weights = (
+        training.weights
+        * factors[training.targets]
+        / (training.weights @ factors[training.targets])
+    )
+    data = _data(estimator, given, replace(training, weights=weights), target)
     if data.validation is not None:
         # Validation rows count as much as training rows of their class do.
         data.validation.weights[:] = factors[data.validation.targets] + 1e-30
@@ -79,17 +94,19 @@ def prepare_values(estimator: BaseEstimator, given: Arguments, scale: Scale) -> 
     values = read_values(given.y)
     y = values.reshape(len(values), -1)
     weights = check_weights(given.sample_weight, len(y))
-    sample = _sample(estimator, given, y, weights, classifies=False)
+    training = _training(estimator, given, y, weights, classifies=False)
     unscaled = Values(np.zeros(y.shape[1]), np.ones(y.shape[1]), values.ndim == 1, np.empty((2, 0)))
-    return _data(estimator, given, sample, unscaled.scaled(sample.y, sample.weights, scale))
+    return _data(estimator, given, training, unscaled.scaled(training.y, training.weights, scale))
 
 
 @dataclass(frozen=True)
-class _Sample:
-    """The training rows, before the target is coded. The arrays have an entry for each."""
+class _Training:
+    """The distinct training rows, before the target is coded."""
 
     columns: Columns  # as they were read, with every category
     learner: FeatureLearner
+    matrix: np.ndarray  # all rows as they were read
+    index: np.ndarray  # into `matrix`
     y: np.ndarray
     targets: np.ndarray  # class numbers, or tamed values
     weights: np.ndarray
@@ -99,9 +116,9 @@ class _Sample:
     digest: bytes
 
 
-def _sample(
+def _training(
     estimator: BaseEstimator, given: Arguments, y: np.ndarray, weights: np.ndarray, classifies: bool
-) -> _Sample:
+) -> _Training:
     """Read the table, and find its distinct rows and which of them are one observation."""
     if given.X_val is not None and given.cv is not None:
         raise ValueError("X_val and cv both choose the validation rows: give only one of them.")
@@ -121,9 +138,11 @@ def _sample(
     tamed = np.empty((len(index), 0), np.float32) if classifies else _tame(y[index])
     keys = _category_keys(columns, matrix, index) + classes
     observations = near_copies(learner.features(), tamed, keys, is_free)
-    return _Sample(
+    return _Training(
         columns=read,
         learner=learner,
+        matrix=matrix,
+        index=index,
         y=y[index],
         targets=classes if classifies else tamed,
         weights=tempered(rows.weights, observations, rows.inputs, classes),
@@ -134,24 +153,24 @@ def _sample(
     )
 
 
-def _data(estimator: BaseEstimator, given: Arguments, sample: _Sample, target: Target) -> Data:
+def _data(estimator: BaseEstimator, given: Arguments, training: _Training, target: Target) -> Data:
     """Learn the remaining features, and put the rows in the form that training takes."""
-    observations, weights = sample.observations, sample.weights
-    units = observations if sample.groups is None else sample.groups
+    observations, weights = training.observations, training.weights
+    units = observations if training.groups is None else training.groups
     evidence = 1 / np.square(np.bincount(observations, weights)).sum()
     shares = 1 / np.bincount(observations)[observations]
-    features = sample.learner.finish(shares, sample.targets, weights * evidence, units)
+    features = training.learner.finish(shares, training.targets, weights * evidence, units)
     preprocessor = features.preprocessor
-    _warn_of_unused(sample.columns, preprocessor.columns)
-    _mark_unused_text(sample.columns, preprocessor)
+    _warn_of_unused(training.columns, preprocessor.columns)
+    _mark_unused_text(training.columns, preprocessor)
 
     def rows_of(table: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Rows:
         coded, everything = target.code(y), np.arange(len(y))
         return Rows(table, coded, weights, target.n_outputs, everything, features.n_straight)
 
-    rows = replace(rows_of(features.table, sample.y, weights), evidence=evidence / len(weights))
+    rows = replace(rows_of(features.table, training.y, weights), evidence=evidence / len(weights))
     labels = target.labels.tolist() if isinstance(target, Classes) else None
-    digest = hashlib.sha256(sample.digest + repr(labels).encode() + weights.tobytes())
+    digest = hashlib.sha256(training.digest + repr(labels).encode() + weights.tobytes())
     validation = None
     if given.X_val is not None:
         try:
@@ -166,9 +185,17 @@ def _data(estimator: BaseEstimator, given: Arguments, sample: _Sample, target: T
             preprocessor.training_features(X_val, index), y_val, np.ones(len(index))
         )
         digest.update(_digest(index, X_val, y_val))
-    splits = [training_and_test(side, observations) for side in sample.sides] or None
-    is_grouped = sample.groups is not None
-    return Data(features, target, rows, units, is_grouped, splits, validation, digest.hexdigest())
+    splits = [training_and_test(side, observations) for side in training.sides] or None
+    is_grouped, fingerprint = training.groups is not None, digest.hexdigest()
+    sample = _sample(training.matrix, training.index, weights)
+    return Data(features, target, rows, units, is_grouped, splits, validation, fingerprint, sample)
+
+
+def _sample(matrix: np.ndarray, index: np.ndarray, weights: np.ndarray) -> Sample:
+    some = np.random.default_rng(0).permutation(len(index))[:_SAMPLE_ROWS]
+    is_used = np.bincount(index, minlength=len(matrix))[:, None] > 0
+    ends = [end.reduce(matrix, axis=0, where=is_used, initial=np.nan) for end in (np.fmin, np.fmax)]
+    return Sample(matrix[index[some]].astype(np.float64), weights[some], np.array(ends, np.float64))
 
 
 def _observe(
