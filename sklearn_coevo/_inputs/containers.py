@@ -154,11 +154,12 @@ def _densify(X: Any) -> np.ndarray:
     X = X.tocsr()
     if X.dtype.kind in "biuf" and (np.abs(X.data) < 2**24).all() and not (X.data % 1).any():
         X = X.astype(np.float32)  # exact for indicators and counts, at half the memory
-    n_bytes = np.prod(X.shape, dtype=float) * X.dtype.itemsize
-    if n_bytes > max(_MAX_DENSE_BYTES, 8 * X.data.nbytes):
+    n_cells = np.prod(X.shape, dtype=float)
+    n_bytes = n_cells * (X.dtype.itemsize + 8)  # a cell also becomes two float32 features
+    if n_bytes > _MAX_DENSE_BYTES and n_cells > 8 * X.nnz:
         raise ValueError(
             f"The sparse X of shape {X.shape} would need {n_bytes / 2**30:,.1f} GiB as the dense "
-            f"array that an RBF network works on; the limit is {_MAX_DENSE_BYTES / 2**30:.0f} GiB. "
+            f"arrays that an RBF network works on; the limit is {_MAX_DENSE_BYTES / 2**30:.0f} GiB. "
             "Pass categorical columns without one-hot encoding, reduce the columns (for example "
             "with TruncatedSVD), predict in batches, or pass X.toarray() if you have the memory."
         )

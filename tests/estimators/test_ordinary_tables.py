@@ -121,6 +121,8 @@ def test_boolean_labels_stay_boolean(rng, dtype):
 def test_what_cannot_work_is_refused(rng):
     with pytest.raises(ValueError, match="3,000 classes"):
         classifier().fit(rng.random((9000, 2)), np.arange(9000) % 3000)
+    with pytest.raises(ValueError, match="sparse X"):
+        regressor().fit(sparse.csr_array((10_000, 20_000)), np.arange(10_000))
     for shape in ((10_000, 20_000), (100, 50_000)):
         with pytest.raises(ValueError, match="max_time=5"):
             regressor(max_time=5).fit(sparse.csr_array(shape), np.arange(shape[0]))
