@@ -159,7 +159,7 @@ def _densify(X: Any) -> np.ndarray:
     if n_bytes > _MAX_DENSE_BYTES and n_cells > 8 * X.nnz:
         raise ValueError(
             f"The sparse X of shape {X.shape} would need {n_bytes / 2**30:,.1f} GiB as the dense "
-            f"arrays that an RBF network works on; the limit is {_MAX_DENSE_BYTES / 2**30:.0f} GiB. "
+            f"arrays that the model works on; the limit is {_MAX_DENSE_BYTES / 2**30:.0f} GiB. "
             "Pass categorical columns without one-hot encoding, reduce the columns (for example "
             "with TruncatedSVD), predict in batches, or pass X.toarray() if you have the memory."
         )

@@ -74,7 +74,7 @@ def test_masked_cells_are_gaps():
 def test_sparse_values_are_exact_and_absurd_sizes_are_refused():
     X = np.array([[0.1, 0], [0, 2**24 + 1]])
     assert_array_equal(learn(sparse.csr_array(X))[1], X)
-    with pytest.raises(ValueError, match=r"sparse.*37\.3 GiB"):
+    with pytest.raises(ValueError, match=r"sparse.*111\.8 GiB"):
         learn(sparse.identity(100_000))
 
 
