@@ -58,7 +58,7 @@ class Lineage:
             return self.errors[-1]
         if len(self.errors) < tuning.TRIAL_GENERATIONS:
             return 0.0
-        earlier = self.errors[len(self.errors) // 2 - 1]
+        earlier = self.errors[-3:][0]
         return (
             self.errors[-1]
             * (self.errors[-1] / earlier) ** tuning.HOPE[bool(self.kind.max_features)]
@@ -110,7 +110,7 @@ class Race:
             if lineage.outlook() >= least:
                 lineage.is_dropped = number not in self.shares
                 is_minor = (
-                    self.shares.get(number, 0) < tuning.RUNNING_SHARE and lineage.errors[-1] > least
+                    self.shares.get(number, 0) < tuning.RUNNING_SHARE[plan.readout] and lineage.errors[-1] > least
                 )
                 lineage.is_running &= not (is_minor or lineage.is_dropped)
         for number in errors if plan.mixes else ():
@@ -129,7 +129,7 @@ class Race:
             else []
         )
         shares = mix(numbers + linear)
-        is_kept = shares >= [tuning.LEAST_SHARE] * len(numbers) + [0.01] * len(linear)
+        is_kept = shares >= [tuning.LEAST_SHARE[plan.readout]] * len(numbers) + [0.01] * len(linear)
         is_kept[: len(numbers)] &= plan.mixes
         is_kept[shares[: len(numbers)].argmax()] = True
         kept = np.array(numbers + linear)[is_kept].tolist()

@@ -71,8 +71,8 @@ FOUNDERS: dict[str, tuple[Kind, ...]] = {
         Kind("free", width=0.6, tilted_share=0.7, jitter=0.1, renewal=0.15),
         Kind(
             "narrow",
-            1.4,
-            growth=1.15,
+            1.7,
+            growth=1.08,
             width=0.37,
             tilted_share=0.2,
             penalty=0.45,
@@ -124,10 +124,11 @@ NOTICEABLE_GAIN = 7e-3
 PATIENCE = (1.2, 1)  # a kind rests at the age of its last gain, times and plus these
 SECOND_ORDER_PATIENCE = (1.4, 3)  # such kinds converge at once, and then gain by breeding alone
 EVENNESS = 6.0  # the mix's prior, in rows
-LEAST_SHARE = 0.15  # a kind with less is not worth its neurons,
-RUNNING_SHARE = 0.3  # and one with less than this is not worth more generations,
-# unless so many times its recent gain would make it the best: (dense, sparse) kinds.
-HOPE = (1.0, 3.0)
+# A kind with less than the first share is not worth its neurons, and with less than the second not
+# worth more generations. Blending pays more for classes than for values.
+LEAST_SHARE = {"drawn": 0.15, "solved": 0.15, "softmax": 0.06}
+RUNNING_SHARE = {"drawn": 0.4, "solved": 0.4, "softmax": 0.1}
+HOPE = (1.0, 2.0)  # but a (dense, sparse) kind stays if so many times its last gain would win
 TRIAL_GENERATIONS = 2  # before a kind is judged by its share
 RUNNING_KINDS = 2  # while a fixed number of generations is spent
 # Means and deviations of the log ratios of a child's size, width, penalty and step to its parent's

@@ -16,6 +16,7 @@ from .._engine.planning import Plan, choose_readout, make_plan, refuse_slow_read
 from .._engine.runner import Screen
 from .._engine.workers import one_blas_thread
 from .._inputs.data import Arguments, Data
+from .._inspection.extrapolation import limit_trends
 from .._inspection.importance import column_effects
 from .._inspection.neurons import Explanation, strongest
 from .._inspection.prototypes import prototypes
@@ -233,7 +234,7 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         )
         totals = effects.sum(axis=1)
         return {
-            "_preprocessor": preprocessor,
+            "_preprocessor": limit_trends(network, data, rng),
             "_target": data.target,
             "_run": run,
             **({} if errors_by_terms is None else {"errors_by_terms_": errors_by_terms}),

@@ -10,9 +10,9 @@ import numpy as np
 from .encoders import Cycles, Numbers, limits_of
 
 _SLACK = 8.0
-# Past the data, neurons see a value level off within the first share of its range. The trend
-# carries on straight for the second, and then levels off within the third.
-_NEURON_REACH, _TREND_MARGIN, _TREND_REACH = 0.12, 0.25, 0.4
+# Past the data, a value levels off within the first share of its range. For the trend it first
+# carries on straight for the second.
+_REACH, _TREND_MARGIN = 0.12, 0.5
 # The corners of the broken line, as ranks among the distinct values: ever closer in the tails.
 _N_STRETCHES, _TAIL = 16, 0.5 ** np.arange(6, 21, 2)
 _CORNERS = np.concatenate([_TAIL, np.linspace(0, 1, _N_STRETCHES + 1), 1 - _TAIL])
@@ -50,7 +50,7 @@ def straight_map(distinct: np.ndarray, counts: np.ndarray) -> Map:
     """Return the trend's map, which keeps a straight line straight."""
     mean, unit = mean_and_deviation(distinct, counts)
     low, high = limits_of(distinct[0], distinct[-1], _TREND_MARGIN)
-    reach = _TREND_REACH * (distinct[-1] / unit - distinct[0] / unit)
+    reach = _REACH * (distinct[-1] / unit - distinct[0] / unit)
     fill = _quantiles(distinct, counts, np.array(0.5))
     return {"fill": fill, "low": low, "high": high, "origin": mean, "unit": unit, "reach": reach}
 
@@ -68,12 +68,12 @@ def robust_map(distinct: np.ndarray, counts: np.ndarray) -> Map:
     bend = _best_bend((_quantiles(values, weights, _GRID) - origin) / unit)
     if bend is None:
         span = values[-1] / unit - values[0] / unit
-        return found | {"origin": origin, "unit": unit, "reach": _NEURON_REACH * span}
+        return found | {"origin": origin, "unit": unit, "reach": _REACH * span}
     origin, unit = origin + bend[0] * unit, bend[1] * unit
     values = np.arcsinh((values - origin) / unit)
     mean, deviation = mean_and_deviation(values, weights)
     found |= {"origin": origin, "unit": unit, "gain": 1 / deviation, "shift": -mean / deviation}
-    return found | {"reach": _NEURON_REACH * np.ptp(values) / deviation}
+    return found | {"reach": _REACH * np.ptp(values) / deviation}
 
 
 def numbers_of(by_column: dict[int, Map], first_place: int) -> Numbers:
