@@ -62,7 +62,7 @@ class Plan:
 
     def pool_size(self, kind: Kind, n_networks: int) -> int:
         """Return the size of a kind's neuron population."""
-        per_network = 3 + n_networks // 4 if self.breeding == "guided" else n_networks
+        per_network = tuning.POOL + n_networks // 4 if self.breeding == "guided" else n_networks
         least = tuning.SPARSE_POOL if kind.max_features and self.breeding == "guided" else 0
         return self.neuron_population or max(
             int(kind.n_neurons) * (1 if kind.tied else per_network), least

@@ -16,8 +16,8 @@ READOUTS: dict[str, Readout] = {
     # The paper takes equation 2 on all rows, and trains on all of them at once.
     "drawn": Drawn(moment_rows=2**62, batch_rows=2**62, ridge_scale=7.2, ridge_power=0.9),
     "solved": Solved(
-        moment_rows=3072,
-        batch_rows=1280,
+        moment_rows=2560,
+        batch_rows=1024,
         ridge_scale=7.2,
         ridge_power=0.9,
         sizes=StepSizes(
@@ -107,11 +107,12 @@ def regression_losses(quantile: float) -> dict[str, Loss]:
 
 TREND_FEATURES = 10  # the linear model's steepest, which each network fits beside its neurons
 MOST_NEURONS = 320
+POOL = 2  # neurons in the population for each in a network, under guided breeding
 GROWING_SHARE = 0.45
 TIED_NEURONS, FINAL_TIED_NEURONS = 320, 1000
 TIED_GENERATIONS, TIED_LEAD = 3, 0.7
 FIRST_UNEXPLAINED = {"drawn": 0.2, "solved": 0.2, "softmax": 0.4}  # until a network is validated
-GUIDE_ROWS = 1280  # that guided breeding looks at
+GUIDE_ROWS = 1024  # that guided breeding looks at
 MIXING_ROWS = 2500  # of each island's validation rows, for mixing and calibration
 VALIDATION_ROWS = 10_000  # more would cost time in every generation, and tell little more
 PILOT_FRACTION, PILOT_SHARE = 0.25, 0.05  # of the rows, and of the generations of a long run
@@ -127,8 +128,8 @@ EVENNESS = 6.0  # the mix's prior, in rows
 # A kind with less than the first share is not worth its neurons, and with less than the second not
 # worth more generations. Blending pays more for classes than for values.
 LEAST_SHARE = {"drawn": 0.15, "solved": 0.15, "softmax": 0.06}
-RUNNING_SHARE = {"drawn": 0.4, "solved": 0.4, "softmax": 0.1}
-HOPE = (1.0, 2.0)  # but a (dense, sparse) kind stays if so many times its last gain would win
+RUNNING_SHARE = {"drawn": 0.45, "solved": 0.45, "softmax": 0.1}
+HOPE = (0.8, 2.0)  # but a (dense, sparse) kind stays if so many times its last gain would win
 TRIAL_GENERATIONS = 2  # before a kind is judged by its share
 RUNNING_KINDS = 2  # while a fixed number of generations is spent
 # Means and deviations of the log ratios of a child's size, width, penalty and step to its parent's
@@ -151,7 +152,7 @@ def auto_effort(n_rows: float, n_outputs: int, readout: str, mode: str) -> tuple
         growth = min(max(1, n_rows / 2000) ** 0.5, (n_rows / 200) ** 0.25)
         n_generations, n_epochs = 10.0, 45 * max(1, growth) * n_outputs**0.2
     else:
-        n_generations = 13 * max(1, n_rows / 3000) ** 0.25
+        n_generations = 12 * max(1, n_rows / 3000) ** 0.25
         n_epochs = (8 if readout == "solved" else 24) * max(1, n_rows / 2000) ** 0.2
     if mode == "baldwinian":
         # Every generation starts to learn anew, so each needs longer.
