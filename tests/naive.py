@@ -2,14 +2,15 @@
 
 Nothing here is shared with the package. A network is a dict of ``centers`` and ``log_widths``
 (n_neurons, n_features), ``weights`` (n_neurons, n_outputs), ``bias`` (n_outputs,) and, if it
-has any, ``tilts`` (n_neurons, n_features). Row weights sum to 1.
+has any, ``tilts`` (n_neurons, n_features) and ``slopes`` (n_columns, n_outputs). Neurons see the
+first columns of X. Row weights sum to 1.
 """
 
 import numpy as np
 
 
 def _respond(network, X):
-    offsets = X[:, None, :] - network["centers"]
+    offsets = X[:, None, : network["centers"].shape[1]] - network["centers"]
     scaled = offsets / np.exp(network["log_widths"])
     exponents = -0.5 * (scaled**2).sum(axis=2)
     projections = None
@@ -24,7 +25,8 @@ def activations(network, X):
 
 
 def outputs(network, X):
-    return activations(network, X) @ network["weights"] + network["bias"]
+    linear = X @ network["slopes"] if "slopes" in network else 0
+    return activations(network, X) @ network["weights"] + linear + network["bias"]
 
 
 def squared_error(network, X, Y, weights):
@@ -93,18 +95,39 @@ def learn_generation(networks, X, Y, weights, n_epochs, first_step, step_range):
 
 
 def ridge_fit(A, Y, weights, ridge):
-    """Return the ridge weights, the unpenalised bias, and the penalised error that they reach."""
+    """Return the ridge weights, the unpenalised bias, and the penalised error that they reach.
+
+    `ridge` is one penalty, or one for each column.
+    """
     n_columns = A.shape[1]
     roots = np.sqrt(weights)[:, None]
     design = np.vstack(
         [
             np.column_stack([A, np.ones(len(A))]) * roots,
-            np.sqrt(ridge) * np.eye(n_columns, n_columns + 1),
+            np.sqrt(ridge).reshape(-1, 1) * np.eye(n_columns, n_columns + 1),
         ]
     )
     targets = np.vstack([Y * roots, np.zeros((n_columns, Y.shape[1]))])
     solution = np.linalg.lstsq(design, targets, rcond=None)[0]
     return solution[:-1], solution[-1], ((design @ solution - targets) ** 2).sum()
+
+
+def differences(function, values, step=1e-6):
+    """Central differences of ``function()`` in each entry of an array that it reads."""
+    found = np.empty(values.shape)
+    for place in np.ndindex(values.shape):
+        middle = values[place]
+        values[place] = middle + step
+        up = function()
+        values[place] = middle - step
+        found[place] = (up - function()) / (2 * step)
+        values[place] = middle
+    return found
+
+
+def process_covariance(X, others, widths):
+    """The covariance of a Gaussian process of unit variance between two sets of rows."""
+    return np.exp(-0.5 * (((X[:, None] - others) / widths) ** 2).sum(axis=2))
 
 
 def orthogonal_credit(A, f):

@@ -21,7 +21,8 @@ def trained(A=None, F=None, weights=None, ridge=0.0):
 
     def measure():
         size = A.shape[1]
-        return Moments((A.T @ A)[None], (A.T @ F)[None], None, None, np.full((1, size), ridge))
+        products = (A.T @ A)[None], (A.T @ F)[None]
+        return Moments(size, *products, None, None, np.full((1, size), ridge))
 
     weights = np.zeros((A.shape[1], F.shape[1])) if weights is None else np.array(weights, float)
     return TrainedNetworks(np.ones(1), weights[None], measure, np.random.default_rng(0))

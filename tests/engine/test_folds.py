@@ -1,50 +1,67 @@
 import numpy as np
 import pytest
+from sklearn.model_selection import TimeSeriesSplit
 
-from sklearn_coevo._engine.folds import MIN_GROUPS, make_folds
-from sklearn_coevo._rbf.rows import Rows
-
-
-def table(n_rows, classes=None):
-    targets = np.zeros((n_rows, 1)) if classes is None else classes
-    return Rows(np.zeros((n_rows, 1)), targets, np.ones(n_rows), 1, np.arange(n_rows))
+from sklearn_coevo._engine.folds import make_folds
+from sklearn_coevo._inputs.data import Arguments, prepare_classes, prepare_values
+from sklearn_coevo._learning.losses import SquaredError
+from tests.models import classifier, regressor, wave
 
 
-def splits(rows, groups=None, given=None, fraction=0.25, seed=0):
-    groups = rows.index if groups is None else groups
-    folds = make_folds(rows, groups, given, fraction, 4, np.random.default_rng(seed))
-    return [fold.split() for fold in folds]
+def numbered(n_rows, **arguments):
+    """Return data in which each row's target is its number."""
+    given = Arguments(wave(n_rows)[0], np.arange(n_rows), **arguments)
+    return prepare_values(regressor(), given, SquaredError().scale)
 
 
-def test_islands_validate_on_different_rows_and_twins_stay_together():
+def splits(data, fraction=0.25):
+    """Return the numbers of each island's training rows and validation rows."""
+
+    def numbers(rows):
+        values = rows.targets[rows.index, 0] * data.target.deviation + data.target.mean
+        return np.sort(values.round().astype(int)).tolist()
+
+    folds = make_folds(data, fraction, 4, np.random.default_rng(0))
+    assert all(numbers(fold.everything) == list(range(len(data.rows))) for fold in folds)
+    return [(numbers(fold.training), numbers(fold.validation)) for fold in folds]
+
+
+def test_islands_validate_on_different_rows_and_groups_stay_together():
     groups = np.arange(120) // 3
-    parts = splits(table(120), groups)
-    assert sorted(np.concatenate([held_out.index for _, held_out in parts])) == list(range(120))
+    parts = splits(numbered(120, groups=groups))
+    assert sorted(np.concatenate([held_out for _, held_out in parts])) == list(range(120))
     for training, held_out in parts:
         assert (len(training), len(held_out)) == (90, 30)
-        assert not set(groups[training.index]) & set(groups[held_out.index])
+        assert not set(groups[training]) & set(groups[held_out])
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_each_class_is_spread_evenly(seed):
-    classes = np.random.default_rng(seed).permutation(np.repeat([0, 1, 2], [352, 40, 8]))
-    for _, held_out in splits(table(400, classes), seed=seed):
-        assert np.abs(np.bincount(classes[held_out.index], minlength=3) - [88, 10, 2]).max() <= 2
+    rng = np.random.default_rng(seed)
+    classes = rng.permutation(np.repeat([0, 1, 2], [352, 40, 8]))
+    data = prepare_classes(classifier(), Arguments(wave(400)[0], classes), None)
+    for fold in make_folds(data, 0.25, 4, rng):
+        counts = np.bincount(fold.validation.targets[fold.validation.index], minlength=3)
+        assert np.abs(counts - [88, 10, 2]).max() <= 2
 
 
 def test_given_rows_replace_the_split():
-    given = table(7)
-    for training, held_out in splits(table(40), given=given):
-        assert len(training) == 40
-        assert held_out is given
+    data = numbered(40, X_val=wave(3, seed=1)[0], y_val=[50, 60, 70])
+    assert splits(data) == [(list(range(40)), [50, 60, 70])] * 4
 
 
-@pytest.mark.parametrize(("n_rows", "fraction"), [(40, None), (40, 0), (MIN_GROUPS - 1, 0.25)])
+def test_each_of_the_users_splits_is_an_island():
+    cv = TimeSeriesSplit(3)
+    expected = [(train.tolist(), test.tolist()) for train, test in cv.split(np.arange(40))]
+    assert splits(numbered(40, cv=cv)) == expected
+
+
+@pytest.mark.parametrize(("n_rows", "fraction"), [(40, None), (40, 0), (40, 1e-9), (2, 0.25)])
 def test_without_a_split_fitness_uses_the_training_rows(n_rows, fraction):
-    for training, held_out in splits(table(n_rows), fraction=fraction):
-        assert sorted(training.index) == sorted(held_out.index) == list(range(n_rows))
+    assert splits(numbered(n_rows), fraction) == [(list(range(n_rows)),) * 2] * 4
 
 
-@pytest.mark.parametrize(("fraction", "expected"), [(1e-9, 1), (0.999, 19)])
-def test_neither_side_is_ever_empty(fraction, expected):
-    assert {len(held_out) for _, held_out in splits(table(20), fraction=fraction)} == {expected}
+@pytest.mark.parametrize(("fraction", "expected"), [(1e-9, 2), (0.999, 18)])
+def test_with_groups_neither_side_is_ever_empty(fraction, expected):
+    parts = splits(numbered(20, groups=np.arange(20) // 2), fraction)
+    assert {len(held_out) for _, held_out in parts} == {expected}

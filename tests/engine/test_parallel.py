@@ -15,7 +15,7 @@ from joblib.externals.loky import get_reusable_executor
 from numpy.testing import assert_array_equal
 from sklearn.model_selection import cross_val_score
 
-from sklearn_coevo._engine import archipelago
+from sklearn_coevo._engine import runner
 from sklearn_coevo._engine.workers import Workers
 from tests.hooks import Hooked, failing, sign_in, time_left
 from tests.models import assert_same_run, regressor, wave
@@ -84,13 +84,13 @@ def test_n_jobs_inside_a_parallel_search():
 def test_the_length_of_a_workers_shift_changes_nothing(kind, monkeypatch, n_generations):
     X, y = kind.data()
     expected = kind.model(n_generations=n_generations).fit(X, y)
-    monkeypatch.setattr(archipelago, "_SHIFT_SECONDS", 0)
+    monkeypatch.setattr(runner, "_SHIFT_SECONDS", 0)
     with parallel_config("threading"):
         assert_same_run(kind.model(n_generations=n_generations, n_jobs=2).fit(X, y), expected, X)
 
 
 def test_workers_that_cannot_be_killed_stop_after_their_shift(monkeypatch):
-    monkeypatch.setattr(archipelago, "_SHIFT_SECONDS", 0.05)
+    monkeypatch.setattr(runner, "_SHIFT_SECONDS", 0.05)
     before = set(threading.enumerate())
     credit = failing(KeyboardInterrupt, after=4)
     with parallel_config("threading"), pytest.raises(KeyboardInterrupt):

@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from sklearn_coevo._engine.tuning import BIRTHS
 from sklearn_coevo._evolution import sane
-from sklearn_coevo._evolution.gaussians import Gaussians
+from sklearn_coevo._evolution.gaussians import Gaussians, SparseGaussians
 from sklearn_coevo._evolution.populations import Populations
 from sklearn_coevo._rbf.genes import Layout
+from sklearn_coevo._rbf.kind import Kind
 
 NAME, MATE, MUTATED = range(3)
 
@@ -88,7 +90,8 @@ def test_tiny_populations_keep_their_best(size, n_networks):
 
 
 def test_the_papers_crossover_and_mutation():
-    rng, gaussians = np.random.default_rng(0), Gaussians(Layout(2, 1, False), 0.1, 1.0, 0.0)
+    rng = np.random.default_rng(0)
+    gaussians = Gaussians(Layout(2, 1, False), Kind("free"), BIRTHS, 0.1, np.arange(2), False)
     first = np.full((5, 4000), 1, dtype=np.float32)
     children = gaussians.cross(first, first + 2, rng)
     assert np.quantile(children, [0, 0.25, 1]) == pytest.approx([1, 1.5, 3], abs=0.03)
@@ -98,3 +101,21 @@ def test_the_papers_crossover_and_mutation():
     centers = mutants[gaussians.layout.centers]
     assert centers[centers != 1].std() == pytest.approx(1, abs=0.1)
     assert (mutants[gaussians.layout.widths] > 0).all()
+
+
+@pytest.mark.parametrize("limit", [1, 2, 3])
+def test_sparse_neurons_take_whole_columns_and_keep_to_their_limit(limit):
+    rng, layout, source = np.random.default_rng(0), Layout(7, 2, True), np.r_[0, 1, 1, 1, 3, 4, 5]
+    kind = Kind("sparse", max_features=limit)
+    gaussians = SparseGaussians(layout, kind, BIRTHS, 0.5, source, True)
+    sites, counts = rng.normal(size=(7, 60)), set()
+    genes = gaussians.create(sites, rng)
+    for _ in range(6):
+        genes = gaussians.propose(genes, sites, rng.random(7), rng)
+        genes = gaussians.mutate(gaussians.cross(genes, genes[:, ::-1], rng), rng)
+        used = np.isfinite(genes[layout.widths])
+        counts |= {len(set(source[own])) for own in used.T}
+        assert (used[1:4] == used[1]).all()
+        assert not np.isnan(genes).any()
+        assert not genes[layout.tilts].any()
+    assert counts == set(range(1, limit + 1))

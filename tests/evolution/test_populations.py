@@ -64,3 +64,12 @@ def test_estimated_networks_use_the_last_measured_contributions(populations):
     populations.replace_neurons(np.array([2]), np.zeros((2, 1)), parents=np.array([0]))
     populations.assign_credit(CreditStrategy(), np.array([2]), np.array([[1.0, 1]]))
     assert_array_equal(populations.neuron_fitness, [2, 8, 2, 2, 0])
+
+
+def test_joined_populations_point_to_their_own_neurons(populations):
+    other = Populations.start(np.full((2, 3), -1.0), 1, 3, np.random.default_rng(0))
+    joined = Populations.join([other, populations])
+    assert sorted(joined.members[0]) == [0, 1, 2]
+    assert_array_equal(joined.members[1:], [[3, 4, -1], [4, 5, -1], [6, 6, -1]])
+    assert_array_equal(joined.genes[:, 3:], populations.genes)
+    assert joined.in_use().tolist() == [True] * 7 + [False]

@@ -1,13 +1,12 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import expit, softmax
 
-from sklearn_coevo._learning import READOUTS
+from sklearn_coevo._engine.tuning import READOUTS
 from sklearn_coevo._learning.optimisers import Adam, IRpropPlus
 from sklearn_coevo._rbf.genes import Layout
 from tests import naive
-from tests.builders import arrays, lesson, one_by_one, random_networks, random_rows
+from tests.builders import LOSSES, arrays, one_by_one, random_networks, random_rows, suited, training
 
 SETTINGS = IRpropPlus.FIRST_STEP, IRpropPlus.STEP_RANGE
 
@@ -51,9 +50,9 @@ def test_adam_equals_the_published_rule():
 def test_a_generation_of_the_papers_learning_equals_the_oracles(layout):
     rng = np.random.default_rng(0)
     networks, rows = random_networks(layout, 4, 6, rng), random_rows(layout, 80, rng)
-    READOUTS["drawn"].train(networks, lesson(rows, n_epochs=0))  # only draws the weights
+    READOUTS["drawn"].start(networks, training(rows))
     start = one_by_one(networks)
-    READOUTS["drawn"].train(networks, lesson(rows, n_epochs=12))  # draws the same again
+    READOUTS["drawn"].train(networks, training(rows, n_epochs=12))
     expected = naive.learn_generation(start, *arrays(rows), 12, *SETTINGS)
     for found, after, before in zip(one_by_one(networks), expected, start, strict=True):
         for name in after:
@@ -67,23 +66,19 @@ def test_without_learning_the_evolved_weights_stay():
     rng, layout = np.random.default_rng(0), Layout(2, 1, False)
     networks, rows = random_networks(layout, 3, 4, rng), random_rows(layout, 30, rng)
     before = networks.values.copy()
-    READOUTS["drawn"].train(networks, lesson(rows, n_epochs=5, moves_neurons=False))
+    for stage in (READOUTS["drawn"].start, READOUTS["drawn"].train):
+        stage(networks, training(rows, n_epochs=5, moves_neurons=False))
     assert_array_equal(networks.values, before)
 
 
-def test_moving_the_neurons_beats_solving_for_weights_alone():
-    errors = []
+@pytest.mark.parametrize("name", LOSSES)
+def test_moving_the_neurons_beats_finding_weights_alone(name):
+    loss, errors = LOSSES[name], []
+    readout = READOUTS["softmax" if name == "log_loss" else "solved"]
     for moves in (False, True):
         rng, layout = np.random.default_rng(0), Layout(2, 1, True)
         networks = random_networks(layout, 3, 5, rng, np.float32)
-        rows = random_rows(layout, 400, rng, np.float32)
-        READOUTS["solved"].train(networks, lesson(rows, n_epochs=20, moves_neurons=moves))
-        errors.append([naive.squared_error(net, *arrays(rows)) for net in one_by_one(networks)])
-    assert np.all(np.array(errors[1]) < errors[0])
-
-
-def test_the_softmax_link_survives_huge_logits():
-    logits = np.random.default_rng(0).normal(size=(2, 3, 4)) * [1, 10, 1e3, 1e30]
-    link = READOUTS["softmax"].link
-    assert_allclose(link(logits), softmax(logits, axis=1), atol=1e-12)
-    assert_allclose(link(logits[:, :1]), expit(logits[:, :1]), atol=1e-12)
+        rows = suited(random_rows(layout, 400, rng, np.float32), loss)
+        readout.train(networks, training(rows, 20, moves_neurons=moves, loss=loss))
+        errors.append(loss.errors(networks, [rows.batch()]))
+    assert np.all(errors[1] < errors[0])

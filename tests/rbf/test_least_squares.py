@@ -3,9 +3,15 @@ import pytest
 from numpy.testing import assert_allclose
 
 from sklearn_coevo._rbf.genes import Layout
-from sklearn_coevo._rbf.least_squares import measure_moments, select_forward
+from sklearn_coevo._rbf.least_squares import Ridge, measure_moments, select_forward
 from tests import naive
-from tests.builders import arrays, one_by_one, random_networks, random_rows
+from tests.builders import arrays, lines, one_by_one, random_networks, random_rows
+
+
+def moments_of(networks, rows, *ridge):
+    return measure_moments(
+        networks, rows.blocks(32), lambda batch: (batch.targets, batch.weights), Ridge(*ridge)
+    )
 
 
 def problem(n_outputs, n_networks, n_neurons, ridge, seed=0):
@@ -14,7 +20,7 @@ def problem(n_outputs, n_networks, n_neurons, ridge, seed=0):
         random_networks(layout, n_networks, n_neurons, rng),
         random_rows(layout, 90, rng),
     )
-    return networks, rows, measure_moments(networks, rows.blocks(32), lambda b: b.targets, ridge)
+    return networks, rows, moments_of(networks, rows, ridge, 0)
 
 
 @pytest.mark.parametrize("n_outputs", [1, 3])
@@ -26,18 +32,55 @@ def test_moments_and_ridge_weights(n_outputs, ridge):
     for i, network in enumerate(one_by_one(networks)):
         A = naive.activations(network, X)
         covariance = np.cov(np.hstack([A, Y]).T, aweights=weights, ddof=0)
-        assert_allclose(moments.gram[i], covariance[:6, :6], atol=1e-6)
-        assert_allclose(moments.cross[i], covariance[:6, 6:], atol=1e-6)
+        assert_allclose(moments.gram[i], covariance[:6, :6], atol=1e-12)
+        assert_allclose(moments.cross[i], covariance[:6, 6:], atol=1e-12)
         expected, bias, _ = naive.ridge_fit(A, Y, weights, ridge)
-        assert_allclose(network["weights"], expected, atol=1e-3)
-        assert_allclose(network["bias"], bias, atol=1e-3)
+        assert_allclose(network["weights"], expected, atol=1e-7)
+        assert_allclose(network["bias"], bias, atol=1e-7)
+
+
+def with_trend(n_outputs):
+    """Return one network of four neurons and three lines, its rows, terms and penalties."""
+    rng, layout = np.random.default_rng(0), Layout(3, n_outputs, True)
+    network = random_networks(layout, 1, 4, rng, n_trend=3)
+    rows = random_rows(layout, 90, rng, n_trend=3)
+    terms = np.hstack([naive.activations(one_by_one(network)[0], rows.features), lines(rows)])
+    return network, rows, terms, np.repeat([0.01, 0.3], [4, 3])
+
+
+@pytest.mark.parametrize("n_outputs", [1, 3, 9])
+def test_neurons_and_trend_are_solved_together_each_with_its_own_ridge(n_outputs):
+    network, rows, terms, ridge = with_trend(n_outputs)
+    moments_of(network, rows, 0.01, 0.3).solve_into(network)
+    expected, bias, _ = naive.ridge_fit(terms, *arrays(rows)[1:], ridge)
+    assert_allclose(np.hstack([network.weights[0], network.slopes[0]]).T, expected, atol=1e-8)
+    assert_allclose(network.bias.ravel(), bias, atol=1e-8)
+
+
+def test_credit_sees_what_neurons_add_to_the_trend():
+    network, rows, terms, ridge = with_trend(2)
+    moments, (_, Y, weights) = moments_of(network, rows, 0.01, 0.3), arrays(rows)
+    expected, _, error = naive.ridge_fit(terms, Y, weights, ridge)
+    found = np.linalg.solve(moments.penalised_gram()[0], moments.cross[0])
+    assert_allclose(found, expected[:4], atol=1e-8)
+    gain = naive.ridge_fit(terms[:, 4:], Y, weights, ridge[4:])[2] - error
+    assert (found * moments.cross[0]).sum() == pytest.approx(gain)
+
+
+def test_the_moments_of_some_terms():
+    network, rows, terms, ridge = with_trend(2)
+    kept = np.array([1, 0, 1, 1, 0, 1, 1], dtype=bool)
+    fewer = random_networks(network.layout, 1, 3, np.random.default_rng(0), n_trend=2)
+    moments_of(network, rows, 0.01, 0.3).of_terms(kept).solve_into(fewer)
+    expected = naive.ridge_fit(terms[:, kept], *arrays(rows)[1:], ridge[kept])[0]
+    assert_allclose(np.hstack([fewer.weights[0], fewer.slopes[0]]).T, expected, atol=1e-8)
 
 
 @pytest.mark.parametrize("ridge", [1e-5, 1e-12])
 def test_twin_neurons_fit_as_well_as_one(ridge):
     networks, rows, _ = problem(1, 1, 4, ridge)
     networks.values[:, :, 1] = networks.values[:, :, 0]
-    measure_moments(networks, rows.blocks(32), lambda b: b.targets, ridge).solve_into(networks)
+    moments_of(networks, rows, ridge, 0).solve_into(networks)
     (network,), (X, Y, weights) = one_by_one(networks), arrays(rows)
     best = naive.ridge_fit(naive.activations(network, X)[:, 1:], Y, weights, 0)[2]
     assert naive.squared_error(network, X, Y, weights) == pytest.approx(best, rel=1e-3)

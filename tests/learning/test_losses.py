@@ -1,0 +1,99 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.special import expit, softmax
+from sklearn import metrics
+
+from sklearn_coevo._rbf.genes import Layout
+from tests import naive
+from tests.builders import LOSSES, arrays, random_rows, suited
+
+every_loss = pytest.mark.parametrize("name", LOSSES)
+one_and_several = pytest.mark.parametrize("n_outputs", [1, 3])
+# Each takes one target, its outputs and the weights. Every loss is twice a negative log likelihood.
+METRICS = {
+    "squared_error": metrics.mean_squared_error,
+    "absolute_error": metrics.mean_absolute_error,
+    "poisson": lambda y, found, **w: metrics.mean_poisson_deviance(y, np.exp(found), **w),
+    "gamma": lambda y, found, **w: metrics.mean_gamma_deviance(y, np.exp(found), **w),
+    "quantile": lambda y, found, **w: 2 * metrics.mean_pinball_loss(y, found, alpha=0.8, **w),
+}
+
+
+def problem(name, n_outputs):
+    rng = np.random.default_rng(0)
+    rows = suited(random_rows(Layout(2, n_outputs, False), 30, rng), LOSSES[name])
+    if name == "poisson":
+        rows.targets[:5] = 0
+    return LOSSES[name], rows, rng.normal(size=(n_outputs, 30))
+
+
+@one_and_several
+@pytest.mark.parametrize("name", METRICS)
+def test_values_equal_scikit_learns_metrics(name, n_outputs):
+    loss, rows, outputs = problem(name, n_outputs)
+    if hasattr(loss, "reach"):
+        loss = replace(loss, reach=1e9)
+    _, Y, weights = arrays(rows)
+    pairs = zip(Y.T, outputs, strict=True)
+    expected = np.mean([METRICS[name](*pair, sample_weight=weights) for pair in pairs])
+    assert loss.values(outputs, Y.T) @ weights == pytest.approx(expected, rel=1e-12)
+
+
+@one_and_several
+def test_the_log_loss_equals_scikit_learns(n_outputs):
+    loss, rows, outputs = problem("log_loss", n_outputs)
+    chances = expit(outputs[0]) if n_outputs == 1 else softmax(outputs.T, axis=1)
+    expected = metrics.log_loss(rows.targets, chances, sample_weight=rows.weights)
+    found = loss.values(outputs, rows.coded_targets()) @ rows.weights
+    assert found == pytest.approx(2 * expected / n_outputs, rel=1e-12)
+
+
+@one_and_several
+@every_loss
+def test_slopes_equal_finite_differences(name, n_outputs):
+    loss, rows, outputs = problem(name, n_outputs)
+    targets = rows.coded_targets()
+    expected = naive.differences(lambda: loss.values(outputs, targets).sum(), outputs)
+    assert_allclose(loss.slopes(outputs, targets, 0.0), expected * n_outputs / 2, atol=1e-4)
+
+
+@one_and_several
+@every_loss
+def test_no_constant_beats_the_constant(name, n_outputs):
+    loss, rows, _ = problem(name, n_outputs)
+    steps = 0.01 * np.vstack([np.zeros(n_outputs), np.eye(n_outputs), -np.eye(n_outputs)])
+    constants = (loss.constant(rows) + steps)[:, :, None].repeat(len(rows), axis=2)
+    assert (loss.values(constants, rows.coded_targets()) @ rows.weights).argmin() == 0
+
+
+@one_and_several
+@every_loss
+@pytest.mark.parametrize("start", [-3.0, 3.0])
+def test_newton_steps_lead_to_that_constant(name, n_outputs, start):
+    loss, rows, outputs = problem(name, n_outputs)
+    batch, outputs[:] = rows.batch(), start
+    for _ in range(200):
+        targets, weights = loss.newton(outputs, batch, 1e-2)
+        outputs[:] = np.average(targets, axis=1, weights=weights.ravel())[:, None]
+    best = np.broadcast_to(loss.constant(rows)[:, None], outputs.shape)
+    found, expected = loss.values(np.stack([outputs, best]), batch.targets) @ batch.weights
+    assert found == pytest.approx(expected, rel=5e-3)
+
+
+@every_loss
+def test_wild_outputs_give_finite_values_in_float32(name):
+    loss, outputs = LOSSES[name], np.array([[-1e6, -200, 0, 200, 1e6]], dtype=np.float32)
+    targets = np.ones_like(outputs)
+    assert np.isfinite(loss.values(outputs, targets)).all()
+    assert np.isfinite(loss.slopes(outputs, targets, 0.1)).all()
+    assert (loss.curvatures(outputs, targets, 0.1) > 0).all()
+
+
+def test_the_softmax_link_survives_huge_logits():
+    logits = np.random.default_rng(0).normal(size=(2, 3, 4)) * [1, 10, 1e3, 1e30]
+    link = LOSSES["log_loss"].link
+    assert_allclose(link(logits), softmax(logits, axis=1), atol=1e-12)
+    assert_allclose(link(logits[:, :1]), expit(logits[:, :1]), atol=1e-12)
