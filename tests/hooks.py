@@ -46,7 +46,9 @@ def set_clock_ahead(seconds):
     true_time = sys.modules["time"]
     clock = SimpleNamespace(**vars(true_time) | {"time": lambda: true_time.time() + seconds})
     for name, module in list(sys.modules.items()):
-        if name.startswith(("sklearn_coevo", __name__)) and "time" in vars(module):
+        # Elsewhere `time` is the class from datetime.
+        has_clock = name.startswith(("sklearn_coevo", __name__)) and "time" in vars(module)
+        if has_clock and hasattr(module.time, "monotonic"):
             module.time = clock
 
 

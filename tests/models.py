@@ -51,3 +51,9 @@ def coverage(model, X, y, share=0.9):
 
 def widths(model, X):
     return np.diff(model.predict_interval(X))[..., 0]
+
+
+def columns_used(model, widths):
+    """Return the number of the user's columns that each neuron responds to."""
+    source = model._preprocessor.source[: widths.shape[1]]
+    return [len(set(source[is_used])) for is_used in np.isfinite(widths)]

@@ -80,21 +80,23 @@ def test_n_jobs_inside_a_parallel_search():
     assert_array_equal(scores, cross_val_score(regressor(), *wave(), cv=2))
 
 
+@pytest.mark.parametrize("seconds", [0, 60])
 @pytest.mark.parametrize("n_generations", [4, "auto"])
-def test_the_length_of_a_workers_shift_changes_nothing(kind, monkeypatch, n_generations):
-    X, y = kind.data()
-    expected = kind.model(n_generations=n_generations).fit(X, y)
-    monkeypatch.setattr(runner, "_SHIFT_SECONDS", 0)
+def test_the_length_of_a_workers_shift_changes_nothing(kind, monkeypatch, n_generations, seconds):
+    """Where kinds do not race, workers may run many generations without waiting for each other."""
+    (X, y), settings = kind.data(), {"n_generations": n_generations, "breeding": "none"}
+    expected = kind.model(**settings).fit(X, y)
+    monkeypatch.setattr(runner, "_SHIFT_SECONDS", seconds)
     with parallel_config("threading"):
-        assert_same_run(kind.model(n_generations=n_generations, n_jobs=2).fit(X, y), expected, X)
+        assert_same_run(kind.model(**settings, n_jobs=2).fit(X, y), expected, X)
 
 
 def test_workers_that_cannot_be_killed_stop_after_their_shift(monkeypatch):
     monkeypatch.setattr(runner, "_SHIFT_SECONDS", 0.05)
     before = set(threading.enumerate())
-    credit = failing(KeyboardInterrupt, after=4)
+    unjudged = {"credit_strategy": failing(KeyboardInterrupt, after=4), "breeding": "sane"}
     with parallel_config("threading"), pytest.raises(KeyboardInterrupt):
-        regressor(credit_strategy=credit, n_generations=10**9, n_jobs=2).fit(*wave())
+        regressor(**unjudged, n_generations=10**9, n_jobs=2).fit(*wave())
     for thread in set(threading.enumerate()) - before:
         thread.join(60)
         assert not thread.is_alive()

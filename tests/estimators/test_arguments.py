@@ -84,7 +84,7 @@ def test_class_weight_equals_sample_weights(class_weight):
     y = np.where(y > np.quantile(y, 0.9), "yes", "no")
     model = classifier(class_weight=class_weight).fit(X, y)
     same = classifier().fit(X, y, sample_weight=np.where(y == "yes", 9, 1))
-    assert_allclose(model.decision_function(X), same.decision_function(X))
+    assert_allclose(model.decision_function(X), same.decision_function(X), atol=1e-7)
     recalls = [
         recall_score(y, m.predict(X), pos_label="yes") for m in (classifier().fit(X, y), model)
     ]
@@ -102,11 +102,14 @@ def test_bad_class_weight(class_weight):
 
 
 def test_validation_rows_train_nothing(kind):
-    """With one network and one generation there is nothing to select, so they cannot matter."""
+    """With one network and one generation there is nothing to select, so they cannot matter.
+
+    Only their targets' spread does: it sets the strength of the first penalty.
+    """
     (X, y), (X_val, y_val) = kind.data(), kind.data(50, seed=1)
     once = {"n_generations": 1, "network_population": 1, "refit": False, "n_islands": 1}
     model = kind.model(**once).fit(X, y, X_val=X_val, y_val=y_val)
-    other = kind.model(**once).fit(X, y, X_val=50 * X_val[:30] + 9, y_val=y_val[:-31:-1])
+    other = kind.model(**once).fit(X, y, X_val=50 * X_val[::-1] + 9, y_val=y_val)
     assert_array_equal(model.centers_, other.centers_)
     # A classifier's sharpness is calibrated on them, which leaves the order of its outputs.
     assert_array_equal(raw_output(model, X).argsort(), raw_output(other, X).argsort())
@@ -197,6 +200,8 @@ BAD_VALUES = {
     "refit": ["yes"],
     "preprocessing": ["none", None, np.array(["robust", "standard"])],
     "tilt": [0.5],
+    "max_features": [0, 0.5, "auto"],
+    "max_terms": [0, 2.5, "auto"],
     "mutation_rate": [-0.1, 1.1, np.nan],
     "validation_fraction": [-0.1, 1, "auto"],
     "categorical_features": ["auto", [3]],

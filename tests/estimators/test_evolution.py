@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_coevo import paper_params
 from tests import naive
-from tests.models import raw_output, regressor, wave
+from tests.models import regressor, wave
 
 STRATEGIES = ("top_networks", "orthogonal", "weights", "marginal")
 MODES = ("none", "baldwinian", "lamarckian")
@@ -26,7 +26,8 @@ def test_all_twelve_cells_are_usable_and_differ(kind):
     for strategy, mode in product(STRATEGIES, MODES):
         model = kind.model(credit_strategy=strategy, learning_mode=mode, n_neurons=24).fit(X, y)
         assert model.score(X_new, y_new) > 0.8, (strategy, mode)
-        outputs[strategy, mode] = raw_output(model, X_new)
+        # Not the models: two cells may well find their best network before they part.
+        outputs[strategy, mode] = model.history_["mean_fitness"]
     assert_all_differ(outputs)
 
 
@@ -126,5 +127,5 @@ def test_the_documented_formula_gives_the_predictions():
     plain = {name: getattr(network, name) for name in ("centers", "tilts", "weights", "bias")}
     plain["log_widths"] = np.log(network.widths)
     expected = naive.outputs(plain, (X - X.mean(axis=0)) / X.std(axis=0))
-    assert_allclose(model.predict(X), expected[:, 0], atol=1e-6)
+    assert_allclose(model.predict(X), expected[:, 0], rtol=0, atol=1e-11)
     assert_allclose(model.centers_, network.centers * X.std(axis=0) + X.mean(axis=0), atol=1e-8)

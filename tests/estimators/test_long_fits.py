@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal, assert_equal
 from sklearn.exceptions import NotFittedError
 from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
-from sklearn_coevo import CoevoRBFRegressor, paper_params
+from sklearn_coevo import paper_params, readable_params
 from sklearn_coevo._engine import workers
 from sklearn_coevo._rbf.kernels import Kernel
 from tests.hooks import Hooked, failing
@@ -60,6 +60,7 @@ SETTINGS = {
     "default": {},
     "baldwinian": {"learning_mode": "baldwinian", "network_population": 3},
     "no learning": {"learning_mode": "none", "credit_strategy": "weights"},
+    "readable": readable_params(4, 2) | {"n_neurons": "auto"},
     "paper": paper_params("heart", "lamarckian") | {"n_epochs": 2},
 }
 
@@ -105,7 +106,15 @@ def test_a_warm_start_refuses_other_data_and_keeps_the_model(kind):
 
 @pytest.mark.parametrize(
     "change",
-    [{"n_neurons": 11}, {"n_islands": 3}, {"validation_fraction": 0.5}, {"n_generations": 2}],
+    [
+        {"n_neurons": 11},
+        {"n_islands": 3},
+        {"validation_fraction": 0.5},
+        {"n_generations": 2},
+        {"loss": "absolute_error"},
+        {"max_features": 2},
+        {"breeding": "none"},
+    ],
     ids=str,
 )
 def test_a_warm_start_names_a_parameter_that_cannot_change(change):
@@ -252,7 +261,19 @@ def test_absurd_memory_is_refused_before_any_is_taken(kind, name, value):
 
 
 def test_predict_works_in_blocks():
-    model = CoevoRBFRegressor(n_neurons=50, n_generations=1, random_state=0).fit(*wave())
+    model = regressor(n_neurons=100, breeding="none", n_generations=1).fit(*wave())
     X, _ = wave(60_000)
     all_activations = 8 * len(X) * len(model.network_.centers)
     assert peak_bytes(lambda: model.predict(X, return_std=True)) < all_activations / 5
+
+
+@pytest.mark.parametrize("seconds", [1e-9, 0.3, 2])
+def test_a_race_that_time_cuts_short_gives_a_model_and_can_go_on(kind, clock, seconds):
+    X, y = kind.data(100)
+    racing = {"n_neurons": "auto", "n_islands": 4, "n_generations": 10**6, "warm_start": True}
+    model = kind.model(max_time=seconds, **racing).fit(X, y)
+    assert clock[0] < 1.1 * seconds + 0.25
+    assert model.score(X, y) > 0.6
+    model.set_params(max_time=None, n_generations=model.n_generations_ + 1).fit(X, y)
+    assert {len(values) for values in model.history_.values()} == {4 * model.n_generations_}
+    assert model.score(X, y) > 0.8

@@ -1,0 +1,152 @@
+"""The regressor's losses and the linear part, seen from outside."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.stats import gamma
+from sklearn import metrics
+from sklearn.linear_model import RidgeCV
+from sklearn.metrics import root_mean_squared_error as rmse
+
+from sklearn_coevo import CoevoRBFRegressor, SurrogateFitness
+from tests.models import regressor, wave
+
+LOG_LINKS = ("poisson", "gamma")
+# What each loss estimates, relative to the mean, if the noise is a gamma factor of shape 4
+AIMS = dict.fromkeys(("squared_error", *LOG_LINKS), 1.0) | {
+    "absolute_error": gamma(4).median() / 4,
+    "quantile": gamma(4).ppf(0.8) / 4,
+}
+every_loss = pytest.mark.parametrize("loss", AIMS)
+
+
+def model_of(loss, **params):
+    return regressor(loss=loss, quantile=0.8, **params)
+
+
+def amounts(n_rows, seed=0, shape=4):
+    """Return X, a positive and skewed target, and its mean."""
+    X, height = wave(n_rows, seed, noise=0)
+    mean = 50 * np.exp(height / 2)
+    return X, mean * np.random.default_rng(seed).gamma(shape, 1 / shape, n_rows), mean
+
+
+@every_loss
+def test_each_loss_estimates_its_own_statistic(loss):
+    X, _, mean = amounts(500, seed=1)
+    ratios = model_of(loss, n_neurons=16).fit(*amounts(2000)[:2]).predict(X) / mean / AIMS[loss]
+    assert ratios.mean() == pytest.approx(1, abs=0.035)
+    assert ratios.std() < 0.15
+
+
+@pytest.mark.parametrize("loss", list(AIMS)[1:])
+def test_every_credit_strategy_and_learning_mode(loss):
+    (X, y, _), (X_new, _, mean) = amounts(150, shape=400), amounts(200, seed=1)
+    strategies = ("top_networks", "orthogonal", "weights", "marginal")
+    for strategy, mode in product(strategies, ("none", "baldwinian", "lamarckian")):
+        cell = {"credit_strategy": strategy, "learning_mode": mode}
+        model = model_of(loss, **cell, n_neurons=24, n_islands=1, network_population=1).fit(X, y)
+        assert metrics.r2_score(mean, model.predict(X_new)) > 0.5, cell
+
+
+@every_loss
+def test_fitness_is_the_loss_on_the_validation_rows(loss):
+    (X, y, _), (X_val, y_val, _) = amounts(200), amounts(80, seed=1)
+    metric = {
+        "poisson": metrics.mean_poisson_deviance,
+        "gamma": metrics.mean_gamma_deviance,
+        "squared_error": metrics.mean_squared_error,
+        "absolute_error": metrics.mean_absolute_error,
+        "quantile": lambda *both: metrics.mean_pinball_loss(*both, alpha=0.8),
+    }[loss]
+    units = []
+    for n_neurons in (1, 12):
+        model = model_of(loss, n_neurons=n_neurons, refit=False).fit(X, y, X_val=X_val, y_val=y_val)
+        units.append(metric(y_val, model.predict(X_val)) * model.history_["best_fitness"].max())
+    # The pinball loss is taken after a slight bend.
+    assert units[0] == pytest.approx(units[1], rel=0.03 if AIMS[loss] != 1 else 1e-4)
+
+
+@every_loss
+def test_through_a_surrogate_and_explained_before_the_link(loss):
+    X, y, mean = amounts(200, shape=400)
+    inner = model_of(loss, n_islands=1, network_population=6, n_generations=4)
+    model = SurrogateFitness(inner, schedule="linear", q1=1, q2=2, random_state=0).fit(X, y)
+    assert model.history_["n_estimated"].sum() > 0
+    assert metrics.r2_score(mean, model.predict(X)) > 0.85
+    outputs = np.log(model.predict(X)) if loss in LOG_LINKS else model.predict(X)
+    told = model.explain(X)
+    assert_allclose(told.bias + told.contributions.sum(axis=1) + told.rest, outputs)
+    assert_allclose(model.predict_contributions(X[:5]).sum(axis=1), outputs[:5])
+
+
+@pytest.mark.parametrize("loss", LOG_LINKS)
+def test_log_links_never_predict_below_zero(loss):
+    X = wave(300)[0]
+    y = np.maximum(X[:, 0], 0) ** 2 + 1e-3 * (loss == "gamma")
+    queries = np.vstack([X, 3 * X, 1e30 * X])
+    assert regressor().fit(X, y).predict(queries).min() < 0
+    model = model_of(loss).fit(X, y)
+    assert model.score(X, y) > 0.9
+    for found in (model.predict(queries), model.predict_interval(queries, 0.99)):
+        assert np.isfinite(found).all()
+        assert found.min() >= 0
+
+
+def test_mistyped_targets_do_not_move_the_absolute_error():
+    (X, y), (X_new, truth) = wave(400), wave(seed=1, noise=0)
+    typed = y + 1e4 * (np.arange(400) % 50 == 0)
+
+    def error(loss, y):
+        return rmse(truth, model_of(loss, n_neurons=24).fit(X, y).predict(X_new))
+
+    assert error("absolute_error", typed) < 1.3 * error("absolute_error", y) < 0.2
+    assert error("squared_error", typed) > 10
+
+
+@pytest.mark.parametrize(
+    ("params", "y", "message"),
+    [
+        ({"loss": "poisson"}, [-1, 2], "'poisson' needs a y that is never negative.* -1"),
+        ({"loss": "poisson"}, [0, 0], "'poisson' needs .* not always zero"),
+        ({"loss": "gamma"}, [0, 2], "'gamma' needs a y that is always positive"),
+        ({"loss": "huber"}, [1, 2], "loss must be one of .*'gamma'"),
+        ({"loss": "quantile"}, [1, 2], "quantile must be"),
+        ({"loss": "quantile", "quantile": 1}, [1, 2], "quantile must be"),
+        ({"quantile": 90}, [1, 2], "quantile must be"),
+    ],
+)
+def test_what_a_loss_cannot_take_is_named(params, y, message):
+    with pytest.raises(ValueError, match=message):
+        regressor(**params).fit(wave(30)[0], y * 15)
+
+
+@pytest.mark.parametrize(("loss", "value"), [("poisson", -1), ("gamma", 0)])
+def test_validation_targets_must_suit_the_loss_too(loss, value):
+    X, y, _ = amounts(30)
+    with pytest.raises(ValueError, match=f"y_val.*{loss}"):
+        model_of(loss).fit(X, y, X_val=X[:2], y_val=[value, 5])
+
+
+def test_on_linear_data_the_defaults_are_near_ridge_regression():
+    errors = []
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(1300, 10))
+        truth = X @ rng.normal(size=10)
+        y = truth[:300] + 0.5 * rng.normal(size=300)
+        models = (CoevoRBFRegressor(random_state=seed), RidgeCV())
+        errors.append([rmse(truth[300:], m.fit(X[:300], y).predict(X[300:])) for m in models])
+    ours, ridge = np.mean(errors, axis=0)
+    assert ours < 1.5 * ridge
+
+
+def test_a_trend_carries_on_and_levels_off():
+    x = np.linspace(0, 10, 100)[:, None]
+    model = regressor().fit(x, 3 * x[:, 0] + np.random.default_rng(0).normal(0, 0.3, 100))
+    found = model.predict([[10], [12], [15], [30], [1e3], [1e30]])
+    assert found[1] == pytest.approx(36, abs=1)
+    assert np.diff(found).min() > -0.1
+    assert found[-1] < 300
