@@ -111,7 +111,7 @@ class Archipelago:
         """
         plan, start = self.plan, time.time()
         deadline = start + (1 - tuning.TIME_RESERVE) * (self._deadline - start)
-        is_judged = plan.races or plan.stops_early
+        is_judged = plan.races or plan.stops_early or plan.blends_linear
         in_step = is_judged or every_generation or self._workers.n_workers == 1
         stride = 1 if in_step else 1 + plan.n_generations // (12 if watch else 1)
         while (done := min(island.generation for island in self.run.islands)) < plan.n_generations:

@@ -54,6 +54,11 @@ class Plan:
     warm_up: float
     n_islands: int
 
+    @property
+    def blends_linear(self) -> bool:
+        """Say whether the linear model may have a share of its own in the result."""
+        return self.has_trend and self.refit and self.validates and not self.max_terms
+
     def readout_of(self, kind: Kind) -> Readout:
         """Return how networks of a kind are trained."""
         if kind.second_order:

@@ -123,11 +123,7 @@ class Race:
 
     def blend(self, plan: Plan, numbers: list[int], mix: Mixer) -> dict[int, float]:
         """Return the shares of the kinds that are worth their neurons."""
-        linear = (
-            [LINEAR]
-            if plan.has_trend and plan.refit and plan.validates and not plan.max_terms
-            else []
-        )
+        linear = [LINEAR] if plan.blends_linear else []
         shares = mix(numbers + linear)
         is_kept = shares >= [tuning.LEAST_SHARE] * len(numbers) + [0.01] * len(linear)
         is_kept[: len(numbers)] &= plan.mixes
