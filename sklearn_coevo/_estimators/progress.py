@@ -26,7 +26,8 @@ def watching(
         if callbacks is not None:
             callbacks.begin_generation()
         run_round()
-        error = np.mean([island.best_error for island in archipelago.run.islands])
+        ever = [island.history["best_fitness_ever"][-1] for island in archipelago.run.islands]
+        error = np.mean(np.reciprocal(ever))
         bar.set_postfix_str(f"validation error {error:.4g}", refresh=False)
         bar.update(generation() - bar.n)
         return callbacks is not None and callbacks.end_generation()
