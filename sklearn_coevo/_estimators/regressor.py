@@ -285,8 +285,8 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
 
     def _choose_loss(self, readout: str) -> Loss:
         name = check_option("loss", self.loss, regression_losses(0.5))
-        level = check_number("quantile", self.quantile, 0, 1, "()") if name == "quantile" else 0.5
-        return regression_losses(level)[name]
+        level = 0.5 if self.quantile is None and name != "quantile" else self.quantile
+        return regression_losses(check_number("quantile", level, 0, 1, "()"))[name]
 
     def _prepare(self, given: Arguments, loss: Loss) -> Data:
         return prepare_values(self, given, loss.scale)
