@@ -74,7 +74,7 @@ class Preprocessor:
         matrix, numbers = np.tile(self.typical, (len(points), 1)), self.numbers
         matrix[:, numbers.source] = numbers.decode(points.T[numbers.places]).T
         for encoder in self.encoders:
-            if isinstance(encoder, Levels):
+            if isinstance(encoder, Levels) and len(points):
                 j, n_levels = encoder.source[0], encoder.table.shape[1] - 2
                 known = encoder.table.T[: n_levels + self.had_gaps[j]]
                 codes = pairwise_distances_argmin(points[:, encoder.places], known)
