@@ -157,6 +157,12 @@ def _prepare(
         y_val = target.numbers(given.y_val, "y_val")
         if len(X_val) != len(y_val):
             raise ValueError(f"X_val has {len(X_val)} rows, but y_val has {len(y_val)}.")
+        if not classifies:
+            try:  # beside y, since a few validation rows may well all be zero
+                for column in np.vstack([y[index], y_val]).T:
+                    how(column, np.ones(len(column)))
+            except ValueError as error:
+                raise ValueError(f"y_val does not suit the loss. {error}") from error
         everything = np.arange(len(y_val))
         table = features.preprocessor.training_features(X_val, everything)
         validation = to_rows(X_val, y_val, everything, table, np.ones(len(y_val)))
