@@ -30,7 +30,9 @@ def random_rows(layout: Layout, n_rows, rng, dtype=np.float64, n_trend=0):
     Y = np.sin(X @ rng.normal(size=(X.shape[1], layout.n_outputs)))
     # Batches keep their weights in float32, which holds these exactly.
     weights = (1 + rng.multinomial(4096 - n_rows, rng.dirichlet(np.full(n_rows, 4)))) / 4096
-    trend = Trend(np.arange(X.shape[1] - n_trend, X.shape[1]), (1 + np.arange(n_trend, dtype=dtype)) / 2)
+    trend = Trend(
+        np.arange(X.shape[1] - n_trend, X.shape[1]), (1 + np.arange(n_trend, dtype=dtype)) / 2
+    )
     table = X.astype(dtype), Y.astype(dtype), weights, layout.n_outputs, np.arange(n_rows)
     return Rows(*table, n_straight=n_straight, trend=trend, dtype=dtype)
 

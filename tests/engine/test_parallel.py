@@ -81,10 +81,10 @@ def test_n_jobs_inside_a_parallel_search():
 
 
 @pytest.mark.parametrize("seconds", [0, 60])
-@pytest.mark.parametrize("n_generations", [4, "auto"])
-def test_the_length_of_a_workers_shift_changes_nothing(kind, monkeypatch, n_generations, seconds):
-    """Where kinds do not race, workers may run many generations without waiting for each other."""
-    (X, y), settings = kind.data(), {"n_generations": n_generations, "breeding": "none"}
+@pytest.mark.parametrize("change", [{}, {"refit": False}, {"n_generations": "auto"}], ids=str)
+def test_the_length_of_a_workers_shift_changes_nothing(kind, monkeypatch, change, seconds):
+    """With no race, refit or early stop, workers run on without waiting for each other."""
+    (X, y), settings = kind.data(), {"n_generations": 4, "breeding": "none"} | change
     expected = kind.model(**settings).fit(X, y)
     monkeypatch.setattr(runner, "_SHIFT_SECONDS", seconds)
     with parallel_config("threading"):
@@ -94,9 +94,10 @@ def test_the_length_of_a_workers_shift_changes_nothing(kind, monkeypatch, n_gene
 def test_workers_that_cannot_be_killed_stop_after_their_shift(monkeypatch):
     monkeypatch.setattr(runner, "_SHIFT_SECONDS", 0.05)
     before = set(threading.enumerate())
-    unjudged = {"credit_strategy": failing(KeyboardInterrupt, after=4), "breeding": "sane"}
+    credit = failing(KeyboardInterrupt, after=4)
+    endless = {"n_generations": 10**9, "breeding": "sane", "refit": False}
     with parallel_config("threading"), pytest.raises(KeyboardInterrupt):
-        regressor(**unjudged, n_generations=10**9, n_jobs=2).fit(*wave())
+        regressor(credit_strategy=credit, **endless, n_jobs=2).fit(*wave())
     for thread in set(threading.enumerate()) - before:
         thread.join(60)
         assert not thread.is_alive()

@@ -1,14 +1,17 @@
 """The evolution of kinds: its rules on made-up errors, and whole fits seen from outside."""
 
 import pickle
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from joblib import parallel_config
 from numpy.testing import assert_allclose
 
+from sklearn_coevo import CoevoRBFRegressor
+from sklearn_coevo._engine.planning import make_plan
 from sklearn_coevo._engine.race import Lineage, Race
+from sklearn_coevo._inputs.data import Arguments, prepare_values
+from sklearn_coevo._learning.losses import SquaredError
 from sklearn_coevo._rbf.kind import Kind
 from tests.models import assert_same_run, columns_used, regressor, wave
 
@@ -17,9 +20,10 @@ RACING = {"n_neurons": "auto", "n_islands": 4, "n_epochs": 3}
 
 def run_race(courses, shares):
     """Return the kinds that ran in each generation, and the race. A course gives errors by age."""
-    rules = {"races": True, "stops_early": True, "mixes": True, "has_trend": False}
-    plan = SimpleNamespace(**rules, network_population=None)
-    race, ran = Race(0, [Lineage(Kind(name)) for name in courses]), []
+    model, loss = CoevoRBFRegressor(preprocessing="standard"), SquaredError()  # no linear model
+    data = prepare_values(model, Arguments(*wave(100)), loss.scale)
+    plan = make_plan(model.get_params(), "solved", loss, data, 0.2)
+    race, ran = Race(0, [Lineage(Kind(name, 20, growth=1.5)) for name in courses]), []
 
     def mix(numbers):
         found = np.array([shares[race.name(number)] for number in numbers])
@@ -46,6 +50,8 @@ def test_losers_are_dropped_early_and_the_hopeful_and_the_useful_stay():
     assert 8 < counts["leader"] == len(ran) < 30
     assert race.shares == pytest.approx({0: 0.6, 3: 0.4})
     assert list(race.living()) == [0, 3]
+    # Only the leader grew, up to a neuron for every two rows.
+    assert [own.kind.n_neurons for own in race.lineages] == [50, 20, 20, 20]
 
 
 def figures(model, prefix):
@@ -72,15 +78,15 @@ def test_history_shows_that_tied_neurons_win_on_an_exact_target_and_the_others_s
 
 def test_a_fixed_number_of_generations_breeds_children_and_continues_exactly(kind):
     (X, y), settings = kind.data(80), RACING | {"n_islands": 3, "n_epochs": 2}
-    at_once = kind.model(**settings, n_generations=9).fit(X, y)
+    at_once = kind.model(**settings, n_generations=14).fit(X, y)
     errors = figures(at_once, "error_")
     children = [name for name in errors if " " in name]
     assert children
     assert all(np.isnan(errors[name][0]) for name in children)
     assert np.isfinite(list(errors.values())).sum(axis=0).min() >= 2
     with parallel_config("threading"):
-        model = kind.model(**settings, n_generations=5, warm_start=True, n_jobs=2).fit(X, y)
-    model = pickle.loads(pickle.dumps(model)).set_params(n_generations=9, n_jobs=None)
+        model = kind.model(**settings, n_generations=9, warm_start=True, n_jobs=2).fit(X, y)
+    model = pickle.loads(pickle.dumps(model)).set_params(n_generations=14, n_jobs=None)
     assert_same_run(model.fit(X, y), at_once, X)
 
 

@@ -78,8 +78,12 @@ def test_what_each_learning_mode_does_to_the_genomes(kind, readout):
 
 @pytest.mark.parametrize("breeding", ["sane", "guided"])
 def test_without_learning_breeding_alone_improves_the_networks(breeding):
-    model = regressor(learning_mode="none", breeding=breeding, n_islands=1, n_generations=25)
-    best = model.fit(*wave()).history_["best_fitness_ever"]
+    settings = {"learning_mode": "none", "n_islands": 1}
+    models = (
+        regressor(**settings, breeding=breeding, n_generations=25, random_state=seed)
+        for seed in range(4)  # a lucky first generation leaves little to gain
+    )
+    best = np.mean([model.fit(*wave()).history_["best_fitness_ever"] for model in models], axis=0)
     assert best[-1] > 1.2 * best[0]
 
 

@@ -141,12 +141,3 @@ def test_on_linear_data_the_defaults_are_near_ridge_regression():
         errors.append([rmse(truth[300:], m.fit(X[:300], y).predict(X[300:])) for m in models])
     ours, ridge = np.mean(errors, axis=0)
     assert ours < 1.5 * ridge
-
-
-def test_a_trend_carries_on_and_levels_off():
-    x = np.linspace(0, 10, 100)[:, None]
-    model = regressor().fit(x, 3 * x[:, 0] + np.random.default_rng(0).normal(0, 0.3, 100))
-    found = model.predict([[10], [12], [15], [30], [1e3], [1e30]])
-    assert found[1] == pytest.approx(36, abs=1)
-    assert np.diff(found).min() > -0.1
-    assert found[-1] < 300

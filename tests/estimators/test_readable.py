@@ -26,7 +26,9 @@ def line_and_bump(n_rows, seed):
 @pytest.mark.parametrize(("n_terms", "max_features"), [(1, 1), (3, 1), (5, 2)])
 def test_the_limits_hold_where_more_would_help(kind, n_terms, max_features):
     X, y = kind.data(200)
-    X = pd.DataFrame(X, columns=["a", "b", "c"]).assign(side=np.array(list("lmr"))[np.arange(200) % 3])
+    X = pd.DataFrame(X, columns=["a", "b", "c"]).assign(
+        side=np.array(list("lmr"))[np.arange(200) % 3]
+    )
     model = kind.model(**readable_params(n_terms, max_features), n_neurons="auto").fit(X, y)
     assert 1 <= sum(terms(model)) <= n_terms
     assert max(columns_used(model, model.network_.widths), default=1) <= max_features
@@ -36,10 +38,9 @@ def test_the_limits_hold_where_more_would_help(kind, n_terms, max_features):
     assert len(re.findall(r"\n {0,8}[+-]\d", export_text(model))) == sum(terms(model))
 
 
-def test_a_line_and_a_bump_are_found_and_little_else():
-    model = CoevoRBFRegressor(**readable_params(8, 2) | SHORT).fit(*line_and_bump(600, 0))
-    assert sum(terms(model)) <= 3
-    assert terms(model)[1] == 1
+def test_a_line_and_a_bump_are_found_and_nothing_else():
+    model = CoevoRBFRegressor(**readable_params(8, 2), random_state=0).fit(*line_and_bump(600, 0))
+    assert terms(model) == (1, 1)
     assert model.score(*line_and_bump(500, 1)) > 0.99
     assert set(re.findall(r"x\d", export_text(model))) == {"x0", "x2", "x4"}
     # In units of the target's variance: all of it with no term, and the noise with two.
@@ -56,7 +57,9 @@ def test_the_classifier_finds_the_columns_that_matter():
 
 def test_noise_gets_no_term():
     X, y = wave(300)[0], np.random.default_rng(1).normal(size=300)
+    X = pd.DataFrame(X, columns=["a", "b", "c"]).assign(side=np.where(X[:, 2] > 0, "r", "l"))
     model = CoevoRBFRegressor(**readable_params(6, 2) | SHORT).fit(X, y)
+    assert model.centers_.shape == (0, 4)
     assert terms(model) == (0, 0)
     assert raw_output(model, X) == pytest.approx(y.mean(), abs=1e-5)
     assert export_text(model).startswith("Prediction")

@@ -5,6 +5,7 @@ from numpy.testing import assert_array_equal
 from sklearn_coevo._engine.tuning import BIRTHS
 from sklearn_coevo._evolution import sane
 from sklearn_coevo._evolution.gaussians import Gaussians, SparseGaussians
+from sklearn_coevo._evolution.guided import breed_guided
 from sklearn_coevo._evolution.populations import Populations
 from sklearn_coevo._rbf.genes import Layout
 from sklearn_coevo._rbf.kind import Kind
@@ -119,3 +120,34 @@ def test_sparse_neurons_take_whole_columns_and_keep_to_their_limit(limit):
         assert not np.isnan(genes).any()
         assert not genes[layout.tilts].any()
     assert counts == set(range(1, limit + 1))
+
+
+class FarthestFirst:
+    """A guide that points to 100, and chooses the neurons with the greatest centres."""
+
+    def sites(self, count):
+        return np.full((1, count), 100.0)
+
+    def promise(self):
+        return np.ones(1)
+
+    def chooser(self, genes):
+        return lambda kept, candidates, count: candidates[np.argsort(-genes[0, candidates])[:count]]
+
+
+@pytest.mark.parametrize("shape", [(1, 10, 40), (4, 10, 40), (4, 16, 64)], ids=str)
+def test_guided_breeding_keeps_the_best_neurons_of_the_best_network_as_it_grows(shape):
+    rng, kind = np.random.default_rng(0), Kind("free", renewal=0.2)
+    gaussians = Gaussians(Layout(1, 1, False), kind, BIRTHS, 0.1, np.arange(1), False)
+    populations = Populations.start(gaussians.create(np.zeros((1, 40)), rng), 4, 10, rng)
+    populations.network_fitness[2], populations.neuron_fitness[:] = 1, -np.arange(40)
+    best, genes = np.sort(populations.members[2]), populations.genes.copy()
+    breed_guided(populations, gaussians, FarthestFirst(), shape, rng)
+    assert (*populations.members.shape, populations.size) == shape
+    assert_array_equal(populations.genes[:, best], genes[:, best])
+    assert (populations.genes[1] > 0).all()
+    for network in populations.members:
+        assert len(set(network)) == len(network)
+        assert set(best[:7]) <= set(network)
+        assert (populations.genes[0, np.setdiff1d(network, best)] > 99).all()
+    assert set(populations.members[-1]) != set(best)

@@ -6,7 +6,15 @@ from sklearn_coevo._engine.tuning import READOUTS
 from sklearn_coevo._learning.optimisers import Adam, IRpropPlus
 from sklearn_coevo._rbf.genes import Layout
 from tests import naive
-from tests.builders import LOSSES, arrays, one_by_one, random_networks, random_rows, suited, training
+from tests.builders import (
+    LOSSES,
+    arrays,
+    one_by_one,
+    random_networks,
+    random_rows,
+    suited,
+    training,
+)
 
 SETTINGS = IRpropPlus.FIRST_STEP, IRpropPlus.STEP_RANGE
 

@@ -90,6 +90,6 @@ def test_pruning_takes_the_useless_terms_first():
 
 def test_a_term_must_gain_more_than_chance_would():
     weights, luck = np.full(100, 0.01), np.resize([1.0, -1], 100)
-    steady, erratic = ([[5], [1], [0.98]] + np.outer([0, 0, size], luck) for size in (0.01, 0.9))
+    steady, erratic = (np.c_[[5, 1, 0.98]] + np.outer([0, 0, size], luck) for size in (0.01, 0.9))
     assert enough_terms(steady, weights) == 2
     assert enough_terms(erratic, weights) == 1

@@ -63,7 +63,9 @@ def test_a_network_without_neurons_is_its_linear_part():
 def test_large_weights_that_cancel_leave_the_output_smooth():
     # Two wide neurons whose difference is x, up to a part in 10**9.
     centers, widths = np.array([[0.5], [-0.5]]), np.full((2, 1), 1e5)
-    network = RBFNetwork(centers, widths, 0 * centers, 2e10 * centers, np.zeros(1), np.zeros((1, 1)))
+    network = RBFNetwork(
+        centers, widths, 0 * centers, 2e10 * centers, np.zeros(1), np.zeros((1, 1))
+    )
     X = np.linspace(-1, 1, 50)[:, None]
     assert_allclose(network.predict(X), X, atol=1e-9)
     assert_allclose(replace(network, bias=np.ones(1)).predict(X), X + 1, atol=1e-9)
