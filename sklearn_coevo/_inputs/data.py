@@ -96,7 +96,15 @@ def prepare_values(estimator: BaseEstimator, given: Arguments, scale: Scale) -> 
     weights = check_weights(given.sample_weight, len(y))
     training = _training(estimator, given, y, weights, classifies=False)
     unscaled = Values(np.zeros(y.shape[1]), np.ones(y.shape[1]), values.ndim == 1, np.empty((2, 0)))
-    return _data(estimator, given, training, unscaled.scaled(training.y, training.weights, scale))
+    data = _data(estimator, given, training, unscaled.scaled(training.y, training.weights, scale))
+    if data.validation is not None:
+        # Together with y, since a few validation counts may well all be zero.
+        both = np.vstack([training.y, data.target.numbers(given.y_val, "y_val")])
+        try:
+            unscaled.scaled(both, np.ones(len(both)), scale)
+        except ValueError as error:
+            raise ValueError(f"y_val does not suit the loss. {error}") from error
+    return data
 
 
 @dataclass(frozen=True)
