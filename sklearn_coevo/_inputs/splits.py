@@ -53,13 +53,13 @@ def read_splits(
 
 
 def training_and_test(side: np.ndarray, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return a split's training rows, and those of its test rows that are no copies of them."""
-    training = np.flatnonzero(side < 0)
-    test = np.flatnonzero((side > 0) & ~np.isin(observations, observations[training]))
+    """Return a split's training rows and test rows. Copies of the former count only if all are."""
+    training, test = np.flatnonzero(side < 0), np.flatnonzero(side > 0)
     if not len(training) or not len(test):
         raise ValueError(
             "A split of cv leaves no rows to train on, or none to validate on. A test row does not "
-            "count if its weight is zero, or if its group or a copy of it is among the training "
-            "rows. With groups, use a splitter that keeps them whole, such as GroupKFold."
+            "count if its weight is zero, or if its group is among the training rows. With groups, "
+            "use a splitter that keeps them whole, such as GroupKFold."
         )
-    return training, test
+    is_copy = np.isin(observations[test], observations[training])
+    return training, test[is_copy == is_copy.all()]
