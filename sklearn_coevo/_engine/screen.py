@@ -73,13 +73,18 @@ class NetworkScreen:
             return np.log(errors[chosen] + EPSILON)
 
         screening = self._screening(plan, [*island.seed, 0, 3])
-        if species.surrogate:
+        # What a surrogate has learned from genes no longer applies once the networks have grown.
+        if species.surrogate.get("n_features") == features.shape[1]:
             screening.set_state(species.surrogate["screening"])
         result = screening(features, None, evaluate)
         errors[result.estimated] = _errors_of(result.values[result.estimated])
         generations = np.full(len(result.pairs), island.generation + 1)
         island.checks.append(np.column_stack([generations, fitness_of(_errors_of(result.pairs))]))
-        species.surrogate = {"screening": screening.get_state(), "tau": result.rank_correlation}
+        species.surrogate = {
+            "screening": screening.get_state(),
+            "n_features": features.shape[1],
+            "tau": result.rank_correlation,
+        }
         return evaluation.outcome(errors)
 
     def figures(self, running: list[Species], n_true: int) -> dict[str, Any]:
