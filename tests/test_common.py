@@ -8,6 +8,7 @@ import pytest
 from sklearn.base import BaseEstimator
 from sklearn.utils.estimator_checks import (
     check_dataframe_column_names_consistency,
+    estimator_checks_generator,
     parametrize_with_checks,
 )
 
@@ -37,10 +38,10 @@ def public_estimator_classes():
 
 
 def instances(cls):
-    """The main estimators on their defaults, and the others on a short run."""
+    """Each estimator on a short run. In the main ones, the default kinds still race."""
     parameters = inspect.signature(cls).parameters
     if cls in MAIN:
-        return [cls()]
+        return [cls(n_generations=2, n_epochs=4)]
     if "estimator" in parameters:
         short = {"n_islands": 1, "network_population": 4, "n_generations": 3, "n_neurons": 16}
         return [cls(main(**short)) for main in MAIN]
@@ -57,6 +58,16 @@ def test_the_search_finds_the_estimators():
 @parametrize_with_checks(ESTIMATORS)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("main", MAIN)
+def test_the_defaults_pass_the_checks_that_a_longer_run_could_fail(main):
+    names = ("invariance", "equivalence_on_dense", "fit2d_1sample", "fit2d_1feature")
+    checks = estimator_checks_generator(main())
+    chosen = [pair for pair in checks if any(name in pair[1].func.__name__ for name in names)]
+    assert len(chosen) >= len(names)
+    for estimator, check in chosen:
+        check(estimator)
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=lambda estimator: type(estimator).__name__)

@@ -56,6 +56,16 @@ def test_each_of_the_users_splits_is_an_island():
     assert splits(numbered(40, cv=cv)) == expected
 
 
+@pytest.mark.parametrize(("n_trained", "n_validated"), [(30, 10), (40, 40)])
+def test_copies_of_training_rows_validate_only_if_no_other_row_can(n_trained, n_validated):
+    X, y = wave(40)
+    cv = [(np.arange(n_trained), np.arange(40, 80))]
+    given = Arguments(np.vstack([X, X]), np.append(y, y), cv=cv)
+    data = prepare_values(regressor(), given, SquaredError().scale)
+    (fold,) = make_folds(data, 0.2, 1, np.random.default_rng(0))
+    assert (len(fold.training), len(fold.validation)) == (n_trained, n_validated)
+
+
 @pytest.mark.parametrize(("n_rows", "fraction"), [(40, None), (40, 0), (40, 1e-9), (2, 0.25)])
 def test_without_a_split_fitness_uses_the_training_rows(n_rows, fraction):
     assert splits(numbered(n_rows), fraction) == [(list(range(n_rows)),) * 2] * 4

@@ -7,7 +7,8 @@ import pytest
 from joblib import parallel_config
 from numpy.testing import assert_allclose
 
-from sklearn_coevo import CoevoRBFRegressor
+from sklearn_coevo import CoevoRBFRegressor, SurrogateFitness
+from sklearn_coevo._engine import tuning
 from sklearn_coevo._engine.planning import make_plan
 from sklearn_coevo._engine.race import Lineage, Race
 from sklearn_coevo._inputs.data import Arguments, prepare_values
@@ -131,3 +132,11 @@ def test_neurons_keep_to_max_features(kind, readout, mode, breeding):
     for neurons in (vars(model.network_), *model.populations_):
         assert set(columns_used(model, neurons["widths"])) <= {1, 2}
         assert not neurons["tilts"].any()
+
+
+@pytest.mark.parametrize("surrogate", ["ridge", "mlp"])
+def test_networks_may_grow_behind_a_surrogate(monkeypatch, surrogate):
+    monkeypatch.setitem(tuning.FOUNDERS, "solved", (Kind("growing", 0.2, growth=1.5),))
+    inner = regressor(n_neurons="auto", n_islands=1, network_population=4)
+    model = SurrogateFitness(inner, surrogate=surrogate, schedule="linear", random_state=0)
+    assert len(model.fit(*wave()).network_.centers) > 0.3 * tuning.auto_neurons(200, 1, "solved")
