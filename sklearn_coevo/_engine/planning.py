@@ -36,6 +36,9 @@ class Plan:
     readout: str
     breeding: str
     refit: bool
+    # The user's splits may hold out rows of another sort, such as the newest. Neurons that were
+    # shaped without them cannot be refitted to them, so the refit starts over.
+    starts_over: bool
     mutation_rate: float
     founders: tuple[Kind, ...]
     validates: bool
@@ -166,6 +169,7 @@ def make_plan(
         readout=readout,
         breeding=breeding,
         refit=check_flag("refit", params["refit"]),
+        starts_over=bool(data.splits and params["refit"] and races),
         mutation_rate=check_number("mutation_rate", params["mutation_rate"], 0, 1),
         founders=tuple(map(sized, kinds)),
         validates=validates,

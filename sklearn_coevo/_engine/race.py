@@ -110,7 +110,8 @@ class Race:
             if lineage.outlook() >= least:
                 lineage.is_dropped = number not in self.shares
                 is_minor = (
-                    self.shares.get(number, 0) < tuning.RUNNING_SHARE[plan.readout] and lineage.errors[-1] > least
+                    self.shares.get(number, 0) < tuning.RUNNING_SHARE[plan.readout]
+                    and lineage.errors[-1] > least
                 )
                 lineage.is_running &= not (is_minor or lineage.is_dropped)
         for number in errors if plan.mixes else ():

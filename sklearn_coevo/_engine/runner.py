@@ -129,7 +129,10 @@ class IslandRunner:
                 slopes[linear.features] = linear.slopes.T
                 found[number] = linear_network(slopes, linear.bias, rows.n_features)
                 continue
-            species, rows = island.species[number], self._seen_by(island, kind, rows)
+            own = island
+            if self.plan.starts_over and number not in anew:
+                own = self._lived_again(island, number, kind, rows, deadline)
+            species, rows = own.species[number], self._seen_by(own, kind, rows)
             assert species.best is not None
             network = species.best.copy()
             if number in anew:
@@ -141,10 +144,22 @@ class IslandRunner:
                 network.values[network.layout.widths] = log_widths[:, None, None]
             if self.plan.refit:
                 training = self._training(species, kind, species.best_age - 1, rows, deadline, rng)
-                unseen = 1 - len(fold.training) / len(fold.everything)
+                unseen = (own is island) * (1 - len(fold.training) / len(fold.everything))
                 self.plan.readout_of(kind).refit(network, training, unseen)
             found[number] = network_of(network, rows)
         return found
+
+    def _lived_again(
+        self, island: Island, number: int, kind: Kind, rows: Rows, deadline: float
+    ) -> Island:
+        """Return an island on which a kind has run on all rows, for as long as it gained here."""
+        fold = Fold(rows, rows.select(rows.index[: tuning.MIXING_ROWS]), rows, self._fold.linear)
+        runner, again = IslandRunner(self.plan, fold, None), Island([*island.seed, 5])
+        while again.generation <= island.species[number].best_age:
+            runner.advance(again, {number: Entry(kind, 1)}, again.generation + 1, deadline)
+            if time.time() > deadline:
+                break
+        return again
 
     def simplify(self, island: Island, n_terms: int | None, deadline: float) -> list[RBFNetwork]:
         """Return the best network with 0, 1, 2, ... terms; or from `n_terms` on, fitted to all rows."""
