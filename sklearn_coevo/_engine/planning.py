@@ -141,8 +141,8 @@ def make_plan(
         kinds = [
             replace(kinds[0], name="sparse", width=1, tilted_share=0, max_features=max_features)
         ]
-    # More islands hold out more rows, which can judge more kinds.
-    kinds = kinds[: (n_networks or n_islands) if races else 1]
+    n_founders = n_networks or int(tuning.FOUNDERS_PER_ISLAND[readout] * n_islands)
+    kinds = kinds[: n_founders if races else 1]
     penalty = tuning.LOGIT_PENALTY if loss.is_calibrated_later else 1
     if max_terms and readout != "drawn":
         kinds = [replace(tuning.SPARSE, max_features=max_features, penalty=penalty)]

@@ -54,15 +54,13 @@ class Lineage:
 
     def outlook(self) -> float:
         """Return the error to which its recent progress may yet lead."""
+        is_sparse = bool(self.kind.max_features)
         if not self.is_running:
             return self.errors[-1]
-        if len(self.errors) < tuning.TRIAL_GENERATIONS:
+        if len(self.errors) < tuning.TRIAL_GENERATIONS[is_sparse]:
             return 0.0
         earlier = self.errors[-3:][0]
-        return (
-            self.errors[-1]
-            * (self.errors[-1] / earlier) ** tuning.HOPE[bool(self.kind.max_features)]
-        )
+        return self.errors[-1] * (self.errors[-1] / earlier) ** tuning.HOPE[is_sparse]
 
 
 @dataclass

@@ -162,7 +162,7 @@ class IslandRunner:
         return again
 
     def simplify(self, island: Island, n_terms: int | None, deadline: float) -> list[RBFNetwork]:
-        """Return the best network with 0, 1, 2, ... terms; or from `n_terms` on, fitted to all rows."""
+        """Return the best network with 0, 1, 2, ... terms; or from `n_terms` on, on all rows."""
         (species,), kind = island.species.values(), self.plan.founders[0]
         assert species.best is not None
         rng = np.random.default_rng([*island.seed, island.generation, 2])
@@ -183,7 +183,7 @@ class IslandRunner:
             else np.float32,
         )
         # In a readable model each line counts as a term, so lines only compete at the end.
-        if island.linear is None or self.plan.max_terms:
+        if island.linear is None or self.plan.max_terms or not kind.has_trend:
             return rows
         return replace(rows, trend=island.linear.trend(tuning.TREND_FEATURES))
 

@@ -21,16 +21,31 @@ READOUTS: dict[str, Readout] = {
         ridge_scale=7.2,
         ridge_power=0.9,
         sizes=StepSizes(
-            0.085, 0.28, 0.11, 0.0, relevance=0.08, decays=(0.6, 0.93), halved_after=10
+            centers=0.085,
+            widths=0.28,
+            tilts=0.11,
+            weights=0.0,
+            relevance=0.08,
+            decays=(0.6, 0.93),
+            slopes=0.0,
+            halved_after=10,
         ),
         penalties=Penalties(narrowness=0.3, tilts=8.0, weights=0.0),
+        slope_ridge=0.005,
         catching_up=0.8,
     ),
     "softmax": Softmax(
         moment_rows=2048,
         batch_rows=192,
         sizes=StepSizes(
-            0.045, 0.06, 0.06, 0.05, relevance=0.035, decays=(0.9, 0.98), halved_after=10
+            centers=0.045,
+            widths=0.06,
+            tilts=0.06,
+            weights=0.05,
+            relevance=0.035,
+            decays=(0.9, 0.98),
+            slopes=0.5,
+            halved_after=10,
         ),
         smoothing=0.07,
         weight_penalty=(0.03, 1.0),
@@ -68,19 +83,21 @@ FOUNDERS: dict[str, tuple[Kind, ...]] = {
         Kind("tilted", 1.5, width=0.9, tilted_share=1),
     ),
     "softmax": (
-        Kind("free", width=0.6, tilted_share=0.7, jitter=0.1, renewal=0.15),
+        Kind("free", width=0.6, tilted_share=0.7, has_trend=False, renewal=0.15),
         Kind(
             "narrow",
-            1.7,
-            growth=1.08,
+            1.8,
+            growth=1.05,
             width=0.37,
             tilted_share=0.2,
+            has_trend=False,
             penalty=0.45,
             step=0.6,
             renewal=0.15,
         ),
         Kind("tied", width=0.7, tied=True, renewal=0),
         Kind("additive", 0.8, max_features=2, renewal=0.15),
+        Kind("shaken", width=0.55, tilted_share=0.6, jitter=0.12, renewal=0.15),
         Kind("slow", 0.5, width=1.1, tilted_share=0.3, penalty=2, step=0.3, renewal=0.1),
         Kind("tilted", 1.5, width=0.6, tilted_share=1, renewal=0.15),
     ),
@@ -92,6 +109,8 @@ SPARSE, SPARSE_POOL = Kind("sparse", second_order=True, renewal=0.2), 128
 READABLE_EFFORT = 2  # times the usual most generations
 LOGIT_PENALTY = 0.2  # scales those two kinds' penalties for logits, which are larger than targets
 TERM_TOLERANCE = (0.3, 0.002)  # a term must gain so many standard errors, plus this share
+# More islands hold out more rows, which can judge more founders.
+FOUNDERS_PER_ISLAND = {"drawn": 1, "solved": 1, "softmax": 1.25}
 
 
 def regression_losses(quantile: float) -> dict[str, Loss]:
@@ -106,11 +125,11 @@ def regression_losses(quantile: float) -> dict[str, Loss]:
 
 
 TREND_FEATURES = 10  # the linear model's steepest, which each network fits beside its neurons
-MOST_NEURONS = 320
+MOST_NEURONS = 320  # in one network: a step costs their square
 POOL = 2  # neurons in the population for each in a network, under guided breeding
-GROWING_SHARE = 0.45
-TIED_NEURONS, FINAL_TIED_NEURONS = 320, 1000
-TIED_GENERATIONS, TIED_LEAD = 3, 0.7
+GROWING_SHARE = 0.45  # of the blend, from which a kind that gains may grow
+TIED_NEURONS, FINAL_TIED_NEURONS = 320, 1000  # on an island, and in the refit at a share of 1
+TIED_GENERATIONS, TIED_LEAD = 3, 0.7  # a tied kind goes on below this ratio to the others' error
 FIRST_UNEXPLAINED = {"drawn": 0.2, "solved": 0.2, "softmax": 0.4}  # until a network is validated
 GUIDE_ROWS = 1024  # that guided breeding looks at
 MIXING_ROWS = 2500  # of each island's validation rows, for mixing and calibration
@@ -121,7 +140,7 @@ CELLS_A_SECOND = 1e7  # that preprocessing gets through
 ROWS_A_COLUMN_COSTS = 5000  # the fixed part of preparing a column, in cells
 TIME_RESERVE = 0.15  # the share of `max_time` that is left for the refit and the calibration
 
-NOTICEABLE_GAIN = 7e-3
+NOTICEABLE_GAIN = 5e-3  # as a share of the error
 PATIENCE = (1.2, 1)  # a kind rests at the age of its last gain, times and plus these
 SECOND_ORDER_PATIENCE = (1.4, 3)  # such kinds converge at once, and then gain by breeding alone
 EVENNESS = 6.0  # the mix's prior, in rows
@@ -129,8 +148,8 @@ EVENNESS = 6.0  # the mix's prior, in rows
 # worth more generations. Blending pays more for classes than for values.
 LEAST_SHARE = {"drawn": 0.15, "solved": 0.15, "softmax": 0.06}
 RUNNING_SHARE = {"drawn": 0.45, "solved": 0.45, "softmax": 0.1}
-HOPE = (0.8, 2.0)  # but a (dense, sparse) kind stays if so many times its last gain would win
-TRIAL_GENERATIONS = 2  # before a kind is judged by its share
+HOPE = (1.0, 2.0)  # but a (dense, sparse) kind stays if so many times its last gain would win
+TRIAL_GENERATIONS = (2, 3)  # before it is judged at all: columns take time to find
 RUNNING_KINDS = 2  # while a fixed number of generations is spent
 # Means and deviations of the log ratios of a child's size, width, penalty and step to its parent's
 KIND_MUTATION = ((0.2, 0, 0, -0.1), (0.4, 0.3, 0.7, 0.4))
@@ -150,7 +169,7 @@ def auto_effort(n_rows: float, n_outputs: int, readout: str, mode: str) -> tuple
     """Return the most generations, and the learning steps in each."""
     if readout == "softmax":
         growth = min(max(1, n_rows / 2000) ** 0.5, (n_rows / 200) ** 0.25)
-        n_generations, n_epochs = 10.0, 45 * max(1, growth) * n_outputs**0.2
+        n_generations, n_epochs = 12.0, 45 * max(1, growth) * n_outputs**0.2
     else:
         n_generations = 12 * max(1, n_rows / 3000) ** 0.25
         n_epochs = (8 if readout == "solved" else 24) * max(1, n_rows / 2000) ** 0.2
@@ -161,5 +180,5 @@ def auto_effort(n_rows: float, n_outputs: int, readout: str, mode: str) -> tuple
 
 
 def warm_up(n_rows: float) -> float:
-    """Return the generations over which a classifier's epochs rise: few rows are soon overfitted."""
+    """Return the generations over which a classifier's epochs rise: few rows overfit soon."""
     return max(0, 3.5 - n_rows / 500)

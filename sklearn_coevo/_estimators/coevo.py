@@ -143,7 +143,8 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
             split, so stopping, the effects of categories and intervals hold for new groups.
         X_val, y_val : array-like, optional
             Rows to measure fitness on, in place of `validation_fraction`. They choose among
-            networks and calibrate the result, but train no neuron or weight. For grouped or
+            networks and calibrate the result, and set the strength of the penalties,
+            but train no neuron or weight. For grouped or
             ordered rows, `groups` and `cv` are better: with them, all rows train the result.
 
         Returns
@@ -201,8 +202,8 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
             )
         with watching(archipelago, bool(params["verbose"]), callbacks) as watch:
             archipelago.evolve(watch, every_generation=callbacks is not None)
-        vars(self).pop("errors_by_terms_", None)
-        vars(self).update(fitted())
+        self.__dict__.pop("errors_by_terms_", None)
+        self.__dict__.update(fitted())
         if callbacks is not None:
             callbacks.end_fit()
 

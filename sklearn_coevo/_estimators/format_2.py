@@ -72,7 +72,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "kind": (
         Kind,
         "name n_neurons growth width tilted_share max_features tied second_order penalty step "
-        "jitter renewal",
+        "jitter renewal has_trend",
     ),
     "island": (Island, "seed generation species linear history checks"),
     "species": (Species, "populations errors leader best surrogate"),

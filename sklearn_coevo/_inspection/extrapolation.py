@@ -41,7 +41,11 @@ def limit_trends(network: RBFNetwork, data: Data, rng: np.random.Generator) -> P
         places = [numbers.places[numbers.source == j][0], straight.places[k]]
         features = np.repeat(rows.features[None, rows.index].astype(np.float64), 4, axis=0)
         features[:, :, places] = moved[:, None, places]
-        means = network.predict(np.vstack(features)).reshape(4, len(rows), -1).mean(axis=1)
+        means = (
+            network.predict(features.reshape(4 * len(rows), -1))
+            .reshape(4, len(rows), -1)
+            .mean(axis=1)
+        )
         for ends, end in ((low, 0), (high, 2)):
             line = slopes[k] * (moved[end, places[1]] - moved[end + 1, places[1]])
             following = np.clip((means[end] - means[end + 1]) @ line / (line @ line + 1e-300), 0, 1)

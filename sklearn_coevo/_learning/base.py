@@ -3,7 +3,7 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 
@@ -129,9 +129,10 @@ class NoiseRidge(Readout):
 
     ridge_scale: float
     ridge_power: float
+    slope_ridge: float = field(default=1.0, kw_only=True)  # below 1, lines come before neurons
 
     def ridge(self, training: Training) -> Ridge:
         """Return the penalties on the squared weights and slopes."""
         noise, n_rows = max(training.noise, 1e-9), training.rows.n_effective
         on_weights = training.kind.penalty * self.ridge_scale * noise**self.ridge_power
-        return Ridge(on_weights / n_rows, noise / n_rows)
+        return Ridge(on_weights / n_rows, self.slope_ridge * noise / n_rows)

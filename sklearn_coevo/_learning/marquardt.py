@@ -1,6 +1,6 @@
 """The readout of networks that have few enough genes for second-order steps."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import lapack

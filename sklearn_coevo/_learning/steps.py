@@ -20,6 +20,7 @@ class StepSizes:
     weights: float
     relevance: float  # the step that widens or narrows all neurons along one feature
     decays: tuple[float, float]
+    slopes: float  # the trend's step, relative to the weights'
     halved_after: float  # generations; the run's length plays no part, so that it can be continued
 
 
@@ -53,7 +54,7 @@ class PenalisedAdam:
         self._relevance_rate = 0.0 if kind.max_features else of_shapes * sizes.relevance
         self._for_values = Adam(networks.values, rates, sizes.decays)
         self._for_bias = Adam(networks.bias, speed * sizes.weights, sizes.decays)
-        self._for_slopes = Adam(networks.slopes, speed * sizes.weights, sizes.decays)
+        self._for_slopes = Adam(networks.slopes, speed * sizes.weights * sizes.slopes, sizes.decays)
         self._shared: np.ndarray | float = 0.0
 
     def step(self, gradient: Networks) -> None:

@@ -6,6 +6,7 @@ so one product gives it for every neuron and row, and one more gives every gradi
 of rows x neurons x features is ever formed.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +35,7 @@ class Kernel:
     def __init__(self, centers: np.ndarray, log_widths: np.ndarray, tilts: np.ndarray) -> None:
         n_features = len(centers)
         self.grid = centers.shape[1:]
-        flat = (n_features, int(np.prod(self.grid)))
+        flat = (n_features, math.prod(self.grid))
         self.centers = centers.reshape(flat)
         self.precisions = np.exp(-2 * log_widths.reshape(flat))
         self.quadratic = np.empty((2 * n_features + 1, flat[1]), dtype=centers.dtype)

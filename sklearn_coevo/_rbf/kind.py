@@ -15,6 +15,7 @@ class Kind:
     width: float = 1.0  # of new neurons, relative to the distance between rows
     tilted_share: float = 0.0  # of new neurons
     max_features: int | None = None  # the columns that one neuron may use
+    has_trend: bool = True  # it fits a linear part beside its neurons
     tied: bool = False  # all neurons share their widths, and stay where they were born
     second_order: bool = False  # it learns by Levenberg-Marquardt steps
     penalty: float = 1.0  # multiplies the readout's penalties

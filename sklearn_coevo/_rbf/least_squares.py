@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from .genes import Networks
 from .kernels import Kernel
@@ -91,7 +92,8 @@ class Moments:
 
     def solve_into(self, networks: Networks) -> None:
         """Give the networks their ridge weights, slopes and bias."""
-        solution = np.linalg.solve(_add_diagonal(self.terms, self.ridge), self.with_targets)
+        systems = zip(_add_diagonal(self.terms, self.ridge), self.with_targets, strict=True)
+        solution = np.array([_solve_positive(*system) for system in systems])
         bias = self.mean_targets - self.mean_terms.transpose(0, 2, 1) @ solution
         networks.weights[:] = solution[:, : self.n_neurons].transpose(0, 2, 1)
         networks.slopes[:] = solution[:, self.n_neurons :].transpose(0, 2, 1)
@@ -100,8 +102,14 @@ class Moments:
 
 def _add_diagonal(matrices: np.ndarray, diagonals: np.ndarray) -> np.ndarray:
     matrices = matrices.copy()
-    np.einsum("pii->pi", matrices)[:] += diagonals
+    matrices.reshape(len(matrices), -1)[:, :: matrices.shape[1] + 1] += diagonals
     return matrices
+
+
+def _solve_positive(matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Solve by Cholesky, in half the time, unless rounding has made the matrix indefinite."""
+    solution, failed = lapack.dposv(matrix.T, right)[1:] if len(right) else (right, False)
+    return np.linalg.solve(matrix, right) if failed else solution
 
 
 def products(
@@ -118,10 +126,11 @@ def products(
     roots = np.sqrt(weights, dtype=dtype)
     design: np.ndarray = np.empty((n_networks, n_terms + n_outputs + 1, n_rows), dtype=dtype)
     np.multiply(activations, roots, out=design[:, :n_neurons])
-    design[:, n_neurons:n_terms] = trend * roots
-    design[:, n_terms:-1] = targets * roots
+    np.multiply(trend, roots, out=design[:, n_neurons:n_terms])
+    np.multiply(targets, roots, out=design[:, n_terms:-1])
     design[:, -1:] = roots
-    needed = np.append(np.arange(n_terms), -1)
+    needed = np.arange(n_terms + 1)
+    needed[-1] = -1
     if n_outputs > n_terms:
         return design[:, needed] @ design.transpose(0, 2, 1)
     # A matrix times its own transpose takes half the work, which outweighs the unneeded rows.

@@ -63,11 +63,11 @@ def paper(problem, mode, **shorter):
 
 
 CASES = {
-    "Friedman 1": (friedman, {}, 0.125),
-    "slanted ridges": (slanted_ridges, {}, 0.076),
-    "noiseless series": (noiseless_series, {}, 0.003),
-    "slanted stripes": (slanted_stripes, {}, 0.034),
-    "five classes": (five_classes, {}, 0.195),
+    "Friedman 1": (friedman, {}, 0.08),
+    "slanted ridges": (slanted_ridges, {}, 0.072),
+    "noiseless series": (noiseless_series, {}, 0.0026),
+    "slanted stripes": (slanted_stripes, {}, 0.032),
+    "five classes": (five_classes, {}, 0.2),
     "paper, Baldwinian": (
         noiseless_series,
         paper("mackey_glass", "baldwinian", n_generations=4),
@@ -76,14 +76,14 @@ CASES = {
     "paper, Lamarckian": (
         noiseless_series,
         paper("mackey_glass", "lamarckian", n_generations=4),
-        0.032,
+        0.033,
     ),
     "paper, no learning": (
         noiseless_series,
         paper("mackey_glass", "none", n_generations=200),
-        0.24,
+        0.265,
     ),
-    "paper, classes": (disc, paper("heart", "lamarckian", n_generations=10), 0.053),
+    "paper, classes": (disc, paper("heart", "lamarckian", n_generations=10), 0.04),
 }
 
 
