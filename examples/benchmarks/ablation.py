@@ -1,12 +1,15 @@
-"""What each part of the co-evolution pays, at equal fit time, and what more time buys.
+"""What each part of the co-evolution pays, at equal fit time.
 
 The first variant of a group is timed. The others then get that time as their `max_time`.
 """
+
+import time
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from protocol import mean_ratios, measure, parser, ratios, read_tables, show
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from sklearn_coevo.credit import CreditStrategy
@@ -44,19 +47,15 @@ GROUPS = {
         "16 neurons, learning alone": SMALL | {"breeding": "none"},
         "16 neurons, random credit": SMALL | {"credit_strategy": RandomCredit()},
     },
-    "effort": {
-        "default": {},
-        "n_generations=100": {"n_generations": 100},
-        "n_islands=40": {"n_islands": 40},
-    },
 }
 
 
-def run(group, table, split):
+def run(group, variants, table, split):
     runs, limit = [], {}
     for name, params in GROUPS[group].items():
-        runs.append(measure(table.ours(**params, **limit), table, split) | {"model": name})
-        if group != "effort":
+        if not runs or not variants or name in variants:
+            model = table.ours(**params, **limit)
+            runs.append(measure(model, table, split, time.perf_counter) | {"model": name})
             limit = {"max_time": runs[0]["fit"], "n_generations": 100_000}
     return runs
 
@@ -64,15 +63,18 @@ def run(group, table, split):
 def main():
     options = parser(__doc__)
     options.add_argument("--groups", nargs="+", choices=GROUPS, default=list(GROUPS))
-    options.add_argument("--splits", type=int, default=5, help="at most so many for each table")
+    options.add_argument("--variants", nargs="+", help="only these, beside each group's first")
     options.add_argument("--jobs", type=int, default=1)
     arguments = options.parse_args()
     tables = read_tables(arguments)
     cases = [(table, split) for table in tables for split in table.splits(arguments.splits)]
     for group in arguments.groups:
-        jobs = (delayed(run)(group, *case) for case in tqdm(cases, disable=None))
-        runs = pd.DataFrame([row for rows in Parallel(arguments.jobs)(jobs) for row in rows])
-        first, second, *_ = GROUPS[group]
+        jobs = (
+            delayed(run)(group, arguments.variants, *case) for case in tqdm(cases, disable=None)
+        )
+        with threadpool_limits(1):
+            runs = pd.DataFrame([row for rows in Parallel(arguments.jobs)(jobs) for row in rows])
+        first, second, *_ = runs["model"].unique()
         figures = [figure for figure in ("error", "log_loss", "fit") if figure in runs]
         summary = pd.concat({f: mean_ratios(runs, f, first) for f in figures}, axis=1)
         summary.columns = summary.columns.map(", ".join)

@@ -6,17 +6,17 @@ in a second fit: tracing slows it down.
 """
 
 import argparse
+import time
 import tracemalloc
 
 import numpy as np
 import pandas as pd
-from compare import PEERS
-from protocol import show, timed
+from protocol import Table, make_peer, show, timed
 from sklearn.datasets import make_classification, make_friedman1
 from sklearn.metrics import root_mean_squared_error
 from threadpoolctl import threadpool_limits
 
-from sklearn_coevo import CoevoRBFClassifier, CoevoRBFRegressor
+from sklearn_coevo import CoevoRBFRegressor
 
 N_TEST = 20_000
 
@@ -40,27 +40,35 @@ def peak_megabytes(model, X, y):
     return peak / 1e6
 
 
-def run(X, y, X_test, y_test, peer):
+def run(X, y, X_test, y_test, memory=False):
     classifies = y.dtype.kind == "i"
-    ours = (CoevoRBFClassifier if classifies else CoevoRBFRegressor)(random_state=0)
-    figures = {"peer": peer}
-    for name, model in {"ours": ours, "peer": PEERS[peer]()[classifies]}.items():
+    table = Table("classification" if classifies else "regression", "", X, y)
+    ours, figures = table.ours(), {}
+    for name, model in {"ours": ours, "hgb": make_peer("hgb", table)}.items():
         figures[f"{name}: fit, s"] = timed(model.fit, X, y)
         predicted = model.predict(X_test).ravel()
         error = np.mean(predicted != y_test)
         figures[f"{name}: error"] = (
             error if classifies else root_mean_squared_error(y_test, predicted)
         )
+    if not memory:
+        return figures
     return figures | {"input, MB": X.nbytes / 1e6, "our peak, MB": peak_megabytes(ours, X, y)}
 
 
-def parallel_gain(**params):
+def parallel_gain():
     X, y, *_ = smooth(100_000, 20)
-    one, two = (CoevoRBFRegressor(**params, random_state=0, n_jobs=n_jobs) for n_jobs in (1, 2))
+    one, two = (CoevoRBFRegressor(random_state=0, n_jobs=n_jobs) for n_jobs in (1, 2))
     two.fit(X, y)  # starts the workers
-    times = np.median([[timed(model.fit, X, y) for model in (one, two)] for _ in range(3)], axis=0)
+    times = np.median(
+        [
+            [timed(model.fit, X, y, clock=time.perf_counter) for model in (one, two)]
+            for _ in range(2)
+        ],
+        axis=0,
+    )
     print(
-        f"n_jobs=2 with {params or 'the defaults'}: {times[0] / times[1]:.2f} times as fast as one "
+        f"n_jobs=2 is {times[0] / times[1]:.2f} times as fast as one "
         f"core's {times[0]:.1f} s; same model: {np.array_equal(one.predict(X), two.predict(X))}"
     )
 
@@ -70,14 +78,12 @@ def main():
     options.add_argument("--rows", nargs="+", type=int, default=[10_000, 100_000, 1_000_000])
     sizes = options.parse_args().rows
     with threadpool_limits(1):
-        rows = {f"{n:,} x 20": run(*smooth(n, 20), "catboost") for n in sizes}
-        rows[f"{sizes[-1]:,} x 20, 2 classes"] = run(*many_classes(sizes[-1], 2), "catboost")
-        # CatBoost's defaults take very long on these two.
-        rows["10,000 x 1,000"] = run(*smooth(10_000, 1000), "hgb")
-        rows["20,000 x 20, 100 classes"] = run(*many_classes(20_000, 100), "hgb")
+        rows = {f"{n:,} x 20": run(*smooth(n, 20), memory=True) for n in sizes}
+        rows[f"{sizes[-1]:,} x 20, 2 classes"] = run(*many_classes(sizes[-1], 2))
+        rows["10,000 x 1,000"] = run(*smooth(10_000, 1000))
+        rows["20,000 x 20, 100 classes"] = run(*many_classes(20_000, 100))
     show("Scale", pd.DataFrame(rows).T)
     parallel_gain()
-    parallel_gain(n_generations=20)
 
 
 if __name__ == "__main__":

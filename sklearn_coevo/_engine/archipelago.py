@@ -173,7 +173,7 @@ class Archipelago:
             axis=2,
         )
         losses = loss.values(outputs, self._targets)
-        n_terms = enough_terms(losses, self._weights)
+        n_terms = enough_terms(losses, self._weights, loss)
         jobs = [(island, n_terms) for island in islands]
         finalists = [
             path[0]

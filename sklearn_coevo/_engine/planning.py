@@ -65,7 +65,7 @@ class Plan:
     def readout_of(self, kind: Kind) -> Readout:
         """Return how networks of a kind are trained."""
         if kind.second_order:
-            return tuning.MARQUARDT
+            return tuning.MARQUARDT[self.readout]
         return tuning.TIED if kind.tied else tuning.READOUTS[self.readout]
 
     def pool_size(self, kind: Kind, n_networks: int) -> int:
@@ -143,9 +143,8 @@ def make_plan(
         ]
     n_founders = n_networks or int(tuning.FOUNDERS_PER_ISLAND[readout] * n_islands)
     kinds = kinds[: n_founders if races else 1]
-    penalty = tuning.LOGIT_PENALTY if loss.is_calibrated_later else 1
     if max_terms and readout != "drawn":
-        kinds = [replace(tuning.SPARSE, max_features=max_features, penalty=penalty)]
+        kinds = [replace(tuning.SPARSE, max_features=max_features)]
     elif (
         races
         and n_networks != 1
@@ -154,7 +153,7 @@ def make_plan(
     ):
         kinds = [
             *kinds[: (n_networks or len(kinds) + 1) - 1],
-            replace(tuning.EXACT, penalty=penalty),
+            tuning.EXACT,
         ]
     n_generations, n_epochs = tuning.auto_effort(n_rows, n_outputs, readout, mode)
     n_generations *= tuning.READABLE_EFFORT if max_terms else 1

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._learning.base import Training
 from .._learning.linear import Linear
+from .._learning.losses import Loss
 from .._learning.pruning import pruning_path
 from .._rbf.genes import Networks
 from .._rbf.network import RBFNetwork, network_of
@@ -23,7 +24,10 @@ def simplified(
     training = replace(training, rows=replace(training.rows, trend=trend))
     slopes = np.zeros((1, network.layout.n_outputs, len(trend)), network.values.dtype)
     path = pruning_path(
-        replace(network.copy(), slopes=slopes), training, tuning.MARQUARDT, plan.max_terms
+        replace(network.copy(), slopes=slopes),
+        training,
+        tuning.MARQUARDT[plan.readout],
+        plan.max_terms,
     )
     found = []
     for pruned, rows in path:
@@ -43,13 +47,16 @@ def _lines(linear: Linear, plan: Plan) -> Trend:
     return own.trend(plan.max_terms or 0)
 
 
-def enough_terms(losses: np.ndarray, weights: np.ndarray) -> int:
+def enough_terms(losses: np.ndarray, weights: np.ndarray, loss: Loss) -> int:
     """Return the fewest terms whose loss is not clearly above the least.
 
     `losses` has a row for each number of terms, and a column for each held-out row.
     """
+    doubt, negligible, charge = tuning.TERM_TOLERANCE
+    # Evolution chose its networks on these very rows, and more terms gave it more to choose from.
+    per_term = charge * loss.dispersion((losses @ weights).min()) * (weights @ weights)
+    losses = losses + per_term * np.arange(len(losses))[:, None]
     excess = losses - losses[(losses @ weights).argmin()]
     means = excess @ weights
     standard_errors = np.sqrt(np.square(excess - means[:, None]) @ np.square(weights))
-    doubt, negligible = tuning.TERM_TOLERANCE
     return int(np.argmax(means <= doubt * standard_errors + negligible * (losses @ weights).min()))

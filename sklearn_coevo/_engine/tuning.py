@@ -1,5 +1,7 @@
 """The engine's tuned constants. Each field is explained where its class is defined."""
 
+from dataclasses import replace
+
 from .._evolution.gaussians import Births
 from .._learning.base import Readout
 from .._learning.drawn import Drawn
@@ -57,15 +59,18 @@ READOUTS: dict[str, Readout] = {
 TIED = Tied(
     moment_rows=3072, batch_rows=512, first_rows=128, n_steps=20, least_noise=1e-10, tying=1.0
 )
-MARQUARDT = Marquardt(
+_MARQUARDT = Marquardt(
     moment_rows=8192,
     batch_rows=1536,
-    ridge_scale=1.0,
-    ridge_power=1.0,
+    penalty=(1.0, 0),
     n_steps=8,
     first_damping=0.03,
     priors=(0.2, 0.5, 4.0),
 )
+# Logits grow large where classes can be told apart, and must stay small where they cannot.
+MARQUARDT = dict.fromkeys(READOUTS, _MARQUARDT) | {
+    "softmax": replace(_MARQUARDT, penalty=(1.5, 2.5))
+}
 LINEAR = LinearLearner(max_features=512, sample_rows=8192, n_steps=8, pooling=0.5)
 BIRTHS = Births(
     blur=0.05, narrowing=(-1, 0), bump_widths=(-2.8, 0.5), moves=(0.7, 0.125, 0.125, 0.05)
@@ -107,8 +112,8 @@ EXACT, EXACT_GENES = Kind("exact", width=0.7, tilted_share=0.5, second_order=Tru
 # The one kind of a readable model, and the least neuron population that its columns are found in
 SPARSE, SPARSE_POOL = Kind("sparse", second_order=True, renewal=0.2), 128
 READABLE_EFFORT = 2  # times the usual most generations
-LOGIT_PENALTY = 0.2  # scales those two kinds' penalties for logits, which are larger than targets
-TERM_TOLERANCE = (0.3, 0.002)  # a term must gain so many standard errors, plus this share
+# More terms must gain so many standard errors, plus a share of the error, plus rows for each term.
+TERM_TOLERANCE = (0.2, 0.002, 1.0)
 # More islands hold out more rows, which can judge more founders.
 FOUNDERS_PER_ISLAND = {"drawn": 1, "solved": 1, "softmax": 1.25}
 

@@ -9,11 +9,11 @@ from .._rbf.genes import Networks
 from .._rbf.kernels import Kernel, Response, outputs
 from .._rbf.least_squares import Moments, Ridge, products
 from .._rbf.rows import Batch
-from .base import NoiseRidge, Training
+from .base import Readout, Training
 
 
 @dataclass(frozen=True)
-class Marquardt(NoiseRidge):
+class Marquardt(Readout):
     """Levenberg-Marquardt steps on the neurons' shapes, with the weights solved at each.
 
     It converges where Adam stalls: on exact targets, and with a handful of neurons.
@@ -21,6 +21,7 @@ class Marquardt(NoiseRidge):
 
     n_steps: int
     first_damping: float
+    penalty: tuple[float, float]  # a factor, and a power of the loss's unexplained share
     # The precisions of normal priors on centres, log widths and tilts
     priors: tuple[float, float, float]
 
@@ -41,6 +42,14 @@ class Marquardt(NoiseRidge):
         self.polish(network, training)
         super().refit(network, training, unseen)
 
+    def ridge(self, training: Training) -> Ridge:
+        """Return the penalties of standard normal priors, tightened as `penalty` says."""
+        unit = training.loss.dispersion(max(training.noise, 1e-9)) / training.rows.n_effective
+        factor, power = self.penalty
+        return Ridge(
+            unit * training.kind.penalty * factor * (training.unexplained + 0.01) ** power, unit
+        )
+
     def polish(self, network: Networks, training: Training) -> None:
         """Train on a network that has its weights already."""
         rows = training.rows.sample(self.moment_rows, training.rng)
@@ -53,12 +62,7 @@ class Marquardt(NoiseRidge):
         is_used = np.isfinite(shapes[layout.widths])
         free = np.nonzero(np.vstack([is_used, is_used, shapes[layout.tilts] != 0]))
         part = free[0] // max(1, layout.n_features)
-        scale = (
-            training.kind.penalty
-            * training.loss.dispersion(training.noise)
-            / training.rows.n_effective
-        )
-        precisions = scale * np.array(self.priors)[part]
+        precisions = ridge.weights * np.array(self.priors)[part]
         means = (part == 1) * np.log(is_used.sum(axis=0)[free[1]]) / 2
         damping = self.first_damping
 

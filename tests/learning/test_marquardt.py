@@ -72,7 +72,7 @@ def test_training_converges_on_exact_targets(layout):
     network.values += 0.1 * rng.normal(size=network.values.shape)
     before = 2 * refitted(network, rows, Ridge(0, 0))[1]
     for _ in range(3):
-        MARQUARDT.train(network, training(rows, noise=1e-9))
+        MARQUARDT["solved"].train(network, training(rows, noise=1e-9))
     assert naive.squared_error(one_by_one(network, rows)[0], *arrays(rows)) < 1e-4 * before
 
 
@@ -81,7 +81,7 @@ def test_pruning_takes_the_useless_terms_first():
     network.weights[0, 0], network.slopes[0, 0] = [2, 0, -2], [0, 1]
     targets = naive.outputs(one_by_one(network, rows)[0], rows.features)
     lesson = training(replace(rows, targets=targets), noise=1e-9)
-    path = list(pruning_path(network, lesson, MARQUARDT, most=4))
+    path = list(pruning_path(network, lesson, MARQUARDT["solved"], most=4))
     assert [one.n_neurons + len(own.trend) for one, own in path] == [4, 3, 2, 1, 0]
     errors = [naive.squared_error(one_by_one(*pair)[0], *arrays(pair[1])) for pair in path]
     assert errors[1] < 1e-8 < errors[2] < errors[3] < errors[4]
