@@ -4,7 +4,11 @@ nav:
   - Getting started: index.md
   - How it works: how-it-works.md
   - Choosing parameters: parameters.md
-  - Uncertainty and explanation: explanation.md
+  - A price with an interval: price.md
+  - A demand forecast: forecast.md
+  - Optimising over a simulator: simulator.md
+  - Explanation: explanation.md
+  - A model that you can read: readable.md
   - Long fits and saved models: long-fits.md
   - Plots: plots.md
   - Export to ONNX: export.md

@@ -26,12 +26,12 @@ class TrainedNetworks:
     """The networks that were just trained, as a credit strategy sees them.
 
     The estimator builds this. Statistics are weighted means over training rows, and are computed
-    only if a strategy reads them.
+    only if a strategy reads them. What the networks' linear part explains is left out of them.
 
     Attributes
     ----------
     fitness : ndarray of shape (n_networks,)
-        1 / (mean squared error + 1e-12).
+        1 / (mean loss on the validation rows + 1e-12).
     weights : ndarray of shape (n_networks, n_neurons, n_outputs)
         The output weights.
     rng : numpy.random.Generator

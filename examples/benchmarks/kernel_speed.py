@@ -15,13 +15,13 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from sklearn_coevo._learning import READOUTS
+from sklearn_coevo._engine.tuning import READOUTS
 from sklearn_coevo._learning.optimisers import IRpropPlus
 from sklearn_coevo._rbf.genes import Layout
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 from tests import naive
-from tests.builders import arrays, lesson, one_by_one, random_networks, random_rows
+from tests.builders import arrays, one_by_one, random_networks, random_rows, training
 
 N_NETWORKS, N_NEURONS = 20, 18
 SIZES = ((500, 4), (10_000, 20))
@@ -45,7 +45,9 @@ def compare(n_rows, n_features, n_epochs):
     def engine(n_epochs=n_epochs):
         first = np.random.default_rng(1)
         networks = random_networks(layout, N_NETWORKS, N_NEURONS, first, np.float32)
-        READOUTS["drawn"].train(networks, lesson(rows, n_epochs))
+        generation = training(rows, n_epochs)
+        READOUTS["drawn"].start(networks, generation)
+        READOUTS["drawn"].train(networks, generation)
         return networks
 
     start = one_by_one(engine(n_epochs=0))

@@ -29,6 +29,12 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
 
     Parameters
     ----------
+    loss : str, default="squared_error"
+        ``"squared_error"`` predicts the mean, ``"absolute_error"`` the median and ``"quantile"``
+        another quantile. ``"poisson"`` (for y >= 0) and ``"gamma"`` (for y > 0) predict the mean
+        through a log link, so never below zero.
+    quantile : float, optional
+        The quantile that ``loss="quantile"`` predicts, between 0 and 1.
     credit_strategy : str or CreditStrategy, default="marginal"
         How networks' results become a fitness for each neuron: ``"top_networks"``,
         ``"orthogonal"``, ``"weights"``, ``"marginal"``, or an object from `sklearn_coevo.credit`.
@@ -38,37 +44,49 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
         Learning moves the neurons and is written back to their genes; it shapes fitness and the
         final model only; or neurons change by breeding alone.
     n_neurons : int or "auto", default="auto"
-        Neurons in a network. The fitted model has up to ``n_islands * n_neurons``.
-    neuron_population, network_population : int or "auto", default="auto"
-        The sizes of each island's two populations.
+        Neurons in a network. With an integer, one kind of network wins and the fitted model has
+        up to ``n_islands * n_neurons``. With ``"auto"``, kinds of several sizes are blended.
+    neuron_population : int or "auto", default="auto"
+        The size of each island's neuron population. An integer leaves room for one kind only.
+    network_population : int or "auto", default="auto"
+        The networks on each island, shared among the kinds that run. ``"auto"`` gives each one.
     n_generations : int or "auto", default="auto"
-        An integer runs that many. ``"auto"`` runs about 15, more for a regressor on many rows,
-        and stops sooner if the validation error has stopped falling.
+        An integer runs that many, and breeds new kinds when the first have stalled. ``"auto"``
+        runs up to 12, more for a regressor on many rows, and stops when no kind gains.
     n_epochs : int or "auto", default="auto"
         Learning steps in each generation.
     n_islands : int, default=4
-        Independent co-evolutions, each with its own validation rows.
+        Co-evolutions with their own populations and validation rows. More islands also try more
+        kinds of network; 1 is the quick setting.
     readout : {"auto", "solved", "drawn"}, default="auto"
         How output weights are found: by ridge regression at every step, which is ``"auto"``; or
         drawn and trained by iRprop+, as in the paper.
     breeding : {"guided", "sane", "none"}, default="guided"
-        Children are born where the error is large and networks adopt those that help most; the
-        paper's breeding; or learning alone.
+        Kinds of network compete, children are born where the error is large, and networks adopt
+        those that help most; the paper's breeding, on one kind; or learning alone, on one kind.
     refit : bool, default=True
         Refit each island's best network on all rows and merge them. If False, keep the single
         best network as it was trained.
     preprocessing : {"robust", "standard"}, default="robust"
         Both encode categories and gaps, and standardise. ``"robust"`` also tames wild values and
-        long tails.
+        long tails, and gives the network a linear part unless `readout` is ``"drawn"``.
     tilt : bool, default=True
         Let neurons narrow along one more direction that need not follow a feature.
+    max_features : int, optional
+        The most columns that one neuron may use. Such neurons have no tilt.
+    max_terms : int, optional
+        Return one network of at most so many neurons and straight lines, and fewer if more do not
+        help on held-out rows. See `readable_params`.
     mutation_rate : float, default=0.1
         The chance that mutation changes a gene of a neuron. Guided breeding mutates only one
         child in twenty.
     validation_fraction : float or None, default=0.2
         The share of rows, at most 10,000, on which an island measures fitness. With None or 0
-        it uses its training rows: nothing then stops overfitting, and probabilities and
-        intervals are too confident.
+        it uses its training rows: nothing then stops overfitting and only one kind runs, while
+        one extra island holds rows out to calibrate probabilities and intervals.
+    cv : int, splitter or list of splits, optional
+        Runs an island for each split, in place of `n_islands` and `validation_fraction`; use
+        ``TimeSeriesSplit`` for a forecast. All rows train the result.
     categorical_features : array-like, "from_dtype" or None, default="from_dtype"
         Columns to treat as categories, by name, position or mask. By default these are the text
         and categorical ones.
@@ -95,11 +113,16 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
         An entry for each generation of each island: ``generation``, ``island``,
         ``best_fitness_ever``, ``best_fitness``, ``mean_fitness``, ``max_neuron_fitness``,
         ``mean_neuron_fitness``, ``neurons_in_use`` and the island's ``n_evaluations`` so far.
+        ``error_<kind>`` and ``share_<kind>`` hold each kind's mean validation error (NaN where it
+        did not run) and its share of the blend.
+    errors_by_terms_ : ndarray of shape (max_terms + 1,)
+        Only with `max_terms`: the validation loss with 0, 1, 2, ... terms.
     populations_ : list of dict
         For each island, its neurons' ``centers``, ``widths``, ``tilts``, ``weights`` and
         ``neuron_fitness``, and its ``networks`` of pointers with their ``network_fitness``.
+        Networks smaller than the largest are padded with -1.
     n_generations_ : int
-        The generations that the longest-lived island ran.
+        The generations that were run.
     n_evaluations_ : int
         True fitness evaluations on all islands.
     n_features_in_ : int

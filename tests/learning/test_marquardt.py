@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 
 from sklearn_coevo._engine.simplifying import enough_terms
 from sklearn_coevo._engine.tuning import MARQUARDT
+from sklearn_coevo._learning.losses import SquaredError
 from sklearn_coevo._learning.marquardt import _gauss_newton
 from sklearn_coevo._learning.pruning import pruning_path
 from sklearn_coevo._rbf.genes import Layout
@@ -91,5 +92,5 @@ def test_pruning_takes_the_useless_terms_first():
 def test_a_term_must_gain_more_than_chance_would():
     weights, luck = np.full(100, 0.01), np.resize([1.0, -1], 100)
     steady, erratic = (np.c_[[5, 1, 0.98]] + np.outer([0, 0, size], luck) for size in (0.01, 0.9))
-    assert enough_terms(steady, weights) == 2
-    assert enough_terms(erratic, weights) == 1
+    assert enough_terms(steady, weights, SquaredError()) == 2
+    assert enough_terms(erratic, weights, SquaredError()) == 1
