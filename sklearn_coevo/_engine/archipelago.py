@@ -52,9 +52,8 @@ class Run:
         places = np.minimum(found["generation"], len(self.race.history)) - 1
         for name in dict.fromkeys(name for figures in self.race.history for name in figures):
             absent = 0.0 if name.startswith("share_") else np.nan
-            found[name] = np.array([figures.get(name, absent) for figures in self.race.history])[
-                places
-            ]
+            course = np.array([figures.get(name, absent) for figures in self.race.history])
+            found[name] = course[places]
         return found
 
 
@@ -92,7 +91,7 @@ class Archipelago:
         self._runners = [IslandRunner(plan, fold, screen) for fold in folds]
         self._workers = Workers(self._runners, n_jobs)
         self._everything = folds[0].everything
-        self._is_given = folds[0].validation.weights is not self._everything.weights
+        self._is_given = folds[0].is_given
         held_out = [runner.held_out for runner in self._runners]
         self._targets = np.hstack([rows.coded_targets() for rows in held_out])
         weights = np.concatenate([rows.weights[rows.index] for rows in held_out])
@@ -146,12 +145,9 @@ class Archipelago:
     def _mix(self, numbers: list[int]) -> np.ndarray:
         if len(numbers) == 1:
             return np.ones(1)
-        constant, evenness = (
-            self._runners[0].constant,
-            tuning.EVENNESS * np.square(self._weights).sum(),
-        )
-        outputs, loss = self._pooled(numbers), self.plan.loss
-        shares = mix(outputs, self._targets, self._weights, constant, loss, evenness)
+        evenness = tuning.EVENNESS * np.square(self._weights).sum()
+        outputs, constant = self._pooled(numbers), self._runners[0].constant
+        shares = mix(outputs, self._targets, self._weights, constant, self.plan.loss, evenness)
         # Weak kinds help one island by averaging out its luck, which merging islands does anyway.
         shares **= 2 - 1 / self.plan.n_islands**2
         return shares / shares.sum()
@@ -190,9 +186,8 @@ class Archipelago:
         plan, race, islands = self.plan, self.run.race, self.run.islands
         chosen = list(range(len(islands)))
         if not plan.refit:
-            chosen = [
-                int(np.argmin([own.species[next(iter(race.shares))].best_error for own in islands]))
-            ]
+            (winner,) = race.shares
+            chosen = [int(np.argmin([own.species[winner].best_error for own in islands]))]
         jobs: list[tuple] = [(island, {}, {}) for island in islands]
         for number in race.shares:
             kind = None if number == LINEAR else race.lineages[number].kind

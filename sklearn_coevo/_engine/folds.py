@@ -19,6 +19,7 @@ class Fold:
     validation: Rows  # the training rows, if there are no others
     everything: Rows  # for the refit
     linear: np.ndarray  # the features that the trend may use
+    is_given: bool = False  # the validation rows are the user's own, and not among `everything`
 
 
 def make_folds(
@@ -28,7 +29,7 @@ def make_folds(
     rows, linear = data.rows.select(rng.permutation(len(data.rows))), data.features.linear
     if data.validation is not None:
         given = data.validation.select(rng.permutation(len(data.validation)))
-        return [Fold(rows, given, rows, linear)] * n_folds
+        return [Fold(rows, given, rows, linear, is_given=True)] * n_folds
     splits = data.splits or _deal(data, fraction, n_folds, rng)
     if not splits:
         return [Fold(rows, rows, rows, linear)] * n_folds

@@ -29,9 +29,8 @@ class Lineage:
 
     def note(self, error: float) -> None:
         """Add a generation's error."""
-        if not self.errors or error < self.errors[self.last_gain - 1] * (
-            1 - tuning.NOTICEABLE_GAIN
-        ):
+        bar = self.errors[self.last_gain - 1] if self.errors else np.inf
+        if not self.errors or error < bar * (1 - tuning.NOTICEABLE_GAIN):
             self.last_gain = len(self.errors) + 1
         self.errors.append(error)
 
@@ -91,27 +90,16 @@ class Race:
         """Take the errors of the kinds that ran; rest the stalled ones and drop the needless."""
         for number, error in errors.items():
             self.lineages[number].note(error)
-        tried = {number: own for number, own in self.living().items() if own.errors}
-        least = min(own.errors[-1] for own in tried.values())
         if plan.stops_early or plan.races:
             for number in errors:
-                others = [
-                    own.errors[-1]
-                    for own in self.lineages
-                    if own.errors and own is not tried[number]
+                lineage = self.lineages[number]
+                rivals = [
+                    own.errors[-1] for own in self.lineages if own.errors and own is not lineage
                 ]
-                tried[number].is_running = not tried[number].has_stalled(
-                    min(others, default=np.inf)
-                )
+                lineage.is_running = not lineage.has_stalled(min(rivals, default=np.inf))
+        tried = {number: own for number, own in self.living().items() if own.errors}
         self.shares = self.blend(plan, list(tried), mix)
-        for number, lineage in tried.items():
-            if lineage.outlook() >= least:
-                lineage.is_dropped = number not in self.shares
-                is_minor = (
-                    self.shares.get(number, 0) < tuning.RUNNING_SHARE[plan.readout]
-                    and lineage.errors[-1] > least
-                )
-                lineage.is_running &= not (is_minor or lineage.is_dropped)
+        self._cull(tried, tuning.RUNNING_SHARE[plan.readout])
         for number in errors if plan.mixes else ():
             if self.shares.get(number, 0) >= tuning.GROWING_SHARE:
                 tried[number].grow(plan.most_neurons)
@@ -124,7 +112,9 @@ class Race:
         """Return the shares of the kinds that are worth their neurons."""
         linear = [LINEAR] if plan.blends_linear else []
         shares = mix(numbers + linear)
-        is_kept = shares >= [tuning.LEAST_SHARE[plan.readout]] * len(numbers) + [0.01] * len(linear)
+        is_kept = shares >= [tuning.LEAST_SHARE[plan.readout]] * len(numbers) + [
+            tuning.LEAST_LINEAR_SHARE
+        ] * len(linear)
         is_kept[: len(numbers)] &= plan.mixes
         is_kept[shares[: len(numbers)].argmax()] = True
         kept = np.array(numbers + linear)[is_kept].tolist()
@@ -133,6 +123,18 @@ class Race:
     def name(self, number: int) -> str:
         """Return what the history calls a kind."""
         return "linear" if number == LINEAR else self.lineages[number].kind.name
+
+    def _cull(self, tried: dict[int, Lineage], running_share: float) -> None:
+        """Of the kinds that will not come to lead, drop those with no share and rest minor ones."""
+        least = min(own.errors[-1] for own in tried.values())
+        for number, lineage in tried.items():
+            if lineage.outlook() < least:
+                continue
+            lineage.is_dropped = number not in self.shares
+            if lineage.is_dropped or (
+                self.shares[number] < running_share and lineage.errors[-1] > least
+            ):
+                lineage.is_running = False
 
     def _keep_running(self, plan: Plan) -> None:
         """Spend a fixed number of generations on children of the kinds that count, if any breed."""
@@ -144,9 +146,8 @@ class Race:
             rng = np.random.default_rng([self.seed, 0, 2, len(self.lineages)])
             # Every founder keeps a chance: it may have lost only by its constants.
             kinds = [*plan.founders, *(own.kind for own in self.lineages)]
-            chances = [0.05] * len(plan.founders) + [
-                self.shares.get(k, 0) for k in range(len(self.lineages))
-            ]
+            shares = [self.shares.get(number, 0) for number in range(len(self.lineages))]
+            chances = [tuning.FOUNDER_CHANCE] * len(plan.founders) + shares
             chances = np.array(chances) * [not kind.tied for kind in kinds]
             parent = kinds[rng.choice(len(kinds), p=chances / chances.sum())]
             self.lineages.append(Lineage(_mutated(parent, len(self.lineages), plan, rng)))
@@ -164,12 +165,7 @@ def _mutated(kind: Kind, number: int, plan: Plan, rng: np.random.Generator) -> K
         step=kind.step * step,
     )
     if kind.max_features:
-        return replace(
-            child,
-            max_features=plan.max_features or max(1, kind.max_features + int(rng.integers(-1, 3))),
-        )
-    return replace(
-        child,
-        tilted_share=plan.layout.tilted
-        * float(np.clip(kind.tilted_share + rng.normal(0, 0.3), 0, 1)),
-    )
+        n_columns = max(1, kind.max_features + int(rng.integers(-1, 3)))
+        return replace(child, max_features=plan.max_features or n_columns)
+    share = np.clip(kind.tilted_share + rng.normal(0, tuning.TILT_MUTATION), 0, 1)
+    return replace(child, tilted_share=plan.layout.tilted * float(share))

@@ -155,6 +155,9 @@ LEAST_SHARE = {"drawn": 0.15, "solved": 0.15, "softmax": 0.06}
 RUNNING_SHARE = {"drawn": 0.45, "solved": 0.45, "softmax": 0.1}
 HOPE = (1.0, 2.0)  # but a (dense, sparse) kind stays if so many times its last gain would win
 TRIAL_GENERATIONS = (2, 3)  # before it is judged at all: columns take time to find
+LEAST_LINEAR_SHARE = 0.01  # the linear model costs no neurons
+FOUNDER_CHANCE = 0.05  # to be a parent, beside the living kinds' shares
+TILT_MUTATION = 0.3  # the deviation of a child's share of tilted neurons
 RUNNING_KINDS = 2  # while a fixed number of generations is spent
 # Means and deviations of the log ratios of a child's size, width, penalty and step to its parent's
 KIND_MUTATION = ((0.2, 0, 0, -0.1), (0.4, 0.3, 0.7, 0.4))
