@@ -70,7 +70,7 @@ def _make_model(surrogate: Any, seed: int) -> Model:
     return _NAMED[name](seed)
 
 
-def _kendall_tau(checks: np.ndarray) -> float:
+def kendall_tau(checks: np.ndarray) -> float:
     """Return tau-b over the pairs of checks that were made in one generation."""
     together = checks[:, :1] == checks[:, 0]
     if together.sum() - len(checks) < 2 * _MIN_PAIRS:
@@ -220,7 +220,7 @@ class Screening:
                 self._keep_behind_best(values, estimated)
         self._checks = self._latest_checks(pairs)
         self._generation, self._carry = self._generation + 1, carry
-        tau = _kendall_tau(self._checks) if self._expected is None else self._expected
+        tau = kendall_tau(self._checks) if self._expected is None else self._expected
         return Screened(values, estimated, n_new - len(pending), len(pending), tau, pairs)
 
     def learn(self, features: np.ndarray, values: np.ndarray) -> None:
@@ -341,7 +341,7 @@ class Screening:
             return batch
         confidence = self._model.confidence(X, pending) if self._stationary else None
         if confidence is None:
-            tau = _kendall_tau(self._latest_checks(pairs))
+            tau = kendall_tau(self._latest_checks(pairs))
             content = n_done > 0 and n_done >= n_new * (1 - tau / self._trust)  # false for NaN
         else:
             self._expected = confidence
