@@ -78,13 +78,17 @@ class Populations:
         neurons, means = mean_by_neuron(self.members[networks], learned)
         self.genes[: len(learned), neurons] = means
 
+    def remember(self, networks: np.ndarray, measured: np.ndarray) -> None:
+        """Set each neuron's contribution to its mean over the networks that measured it."""
+        neurons, means = mean_by_neuron(self.members[networks], measured[None])
+        self.contributions[neurons] = means[0]
+
     def assign_credit(
         self, credit: CreditStrategy, evaluated: np.ndarray, measured: np.ndarray
     ) -> None:
         """Give the neurons their fitness, from the contributions in the evaluated networks."""
         if len(evaluated):
-            neurons, means = mean_by_neuron(self.members[evaluated], measured[None])
-            self.contributions[neurons] = means[0]
+            self.remember(evaluated, measured)
         contributions = self.contributions[self.members]
         unmeasured = np.isnan(contributions)
         if unmeasured.any():
