@@ -10,7 +10,7 @@ from .._evolution.guided import Chooser
 from .._evolution.populations import checked_credit, fitness_of
 from .._learning.base import Readout, Training
 from .._rbf.genes import Layout, Networks
-from .._rbf.least_squares import Ridge, measure_moments, select_forward
+from .._rbf.least_squares import Moments, Ridge, measure_moments, select_forward
 from .._rbf.rows import Rows, block_rows
 from ..credit import CreditStrategy, TrainedNetworks
 from . import tuning
@@ -51,22 +51,27 @@ class Evaluation:
         networks = started.pick(chosen)
         moments = self.readout.train(networks, self.training)
         errors = self.validate(networks, self.validation)
+        shares = self.contributions(networks, errors, moments)
+        self._results.append((chosen, shares, networks.to_genes()[self.layout.shape]))
+        if errors.min() < self.leader_error:
+            self.leader, self.leader_error = networks.pick(int(errors.argmin())), errors.min()
+        return errors
+
+    def contributions(
+        self, networks: Networks, errors: np.ndarray, moments: Moments | None
+    ) -> np.ndarray:
+        """Return what each neuron does for each trained network."""
+        shape = (len(networks), networks.n_neurons)
+        if self.training.kind.tied:
+            return np.ones(shape)  # its neurons do not compete
         trained = TrainedNetworks(
             fitness_of(errors),
             networks.weights.transpose(0, 2, 1).astype(np.float64),
             lambda: moments or self.readout.moments(networks, self.training),
             self.training.rng,
         )
-        shape = (len(networks), networks.n_neurons)
-        if self.training.kind.tied:
-            shares = np.ones(shape)  # its neurons do not compete
-        else:
-            shares = self.credit.contributions(trained)
-            shares = checked_credit(shares, shape, self.credit, "contributions")
-        self._results.append((chosen, shares, networks.to_genes()[self.layout.shape]))
-        if errors.min() < self.leader_error:
-            self.leader, self.leader_error = networks.pick(int(errors.argmin())), errors.min()
-        return errors
+        shares = self.credit.contributions(trained)
+        return checked_credit(shares, shape, self.credit, "contributions")
 
     def outcome(self, errors: np.ndarray) -> Outcome:
         """Put together all calls of `errors`, given every network's true or estimated error."""

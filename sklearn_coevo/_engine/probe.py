@@ -5,38 +5,38 @@ from dataclasses import replace
 import numpy as np
 
 from .._rbf.genes import Networks
+from .._rbf.least_squares import Moments
 from .._rbf.rows import Rows
 from . import tuning
 from .evaluation import Evaluation
 
 
 class Probe:
-    """One generation's evaluation in miniature, on rows that follow from `rng` alone."""
+    """One generation's evaluation in miniature, on samples of its rows."""
 
-    def __init__(self, evaluation: Evaluation, rng: np.random.Generator) -> None:
-        self._evaluation, training = evaluation, evaluation.training
-        self._training = replace(training, rows=_few(training.rows, tuning.PROBE_ROWS[0], rng))
-        self._validation = _few(evaluation.validation, tuning.PROBE_ROWS[1], rng)
+    def __init__(self, evaluation: Evaluation, training: Rows, validation: Rows) -> None:
+        self._full = evaluation
+        self.small = replace(
+            evaluation, training=replace(evaluation.training, rows=training), validation=validation
+        )
 
-    def errors(self, started: Networks) -> np.ndarray:
-        """Return each network's error on the probe's validation rows."""
-        networks = started.copy()
-        self._evaluation.readout.rehearse(networks, self._training)
-        return self._evaluation.validate(networks, self._validation)
+    def rehearse(self, networks: Networks) -> tuple[np.ndarray, Moments | None]:
+        """Train in place. Return the errors, and the moments if they are at hand."""
+        moments = self.small.readout.rehearse(networks, self.small.training)
+        return self.small.validate(networks, self.small.validation), moments
 
     def pays(self, n_networks: int, n_neurons: int, n_true: int) -> bool:
-        """Say whether probing all networks and evaluating `n_true` beats evaluating all."""
-        evaluation, readout = self._evaluation, self._evaluation.readout
+        """Say whether rehearsing all networks and evaluating `n_true` beats evaluating all."""
 
-        def work(n_networks: int, passes: tuple[int, int], validation: Rows) -> int:
-            n_steps, n_rows = passes
-            activations = n_networks * n_neurons * (n_rows + len(validation))
+        def work(n_networks: int, evaluation: Evaluation) -> int:
+            n_steps, n_rows = evaluation.readout.work(evaluation.training, evaluation is self.small)
+            activations = n_networks * n_neurons * (n_rows + len(evaluation.validation))
             return activations + (n_steps + 3) * tuning.STEP_WORK
 
-        full = readout.work(evaluation.training, rehearsing=False), evaluation.validation
-        probe = work(n_networks, readout.work(self._training, rehearsing=True), self._validation)
-        return 10 * tuning.STEP_WORK + probe + work(n_true, *full) < work(n_networks, *full)
+        screening = 10 * tuning.STEP_WORK + work(n_networks, self.small)
+        return screening + work(n_true, self._full) < work(n_networks, self._full)
 
 
-def _few(rows: Rows, most: int, rng: np.random.Generator) -> Rows:
+def few(rows: Rows, most: int, rng: np.random.Generator) -> Rows:
+    """Return a sample that is small beside the rows too, unless these are very few."""
     return rows.sample(min(most, max(100, len(rows) // 3)), rng)

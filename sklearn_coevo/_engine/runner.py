@@ -37,6 +37,9 @@ class Screen(Protocol):
     def name(self, plan: Plan) -> str:
         """Return what a warm start must find unchanged."""
 
+    def n_bred(self, plan: Plan, island: Island, number: int, entry: "Entry") -> int:
+        """Return how many networks of a kind are worth breeding; with none it sits out."""
+
     def __call__(
         self,
         plan: Plan,
@@ -210,7 +213,12 @@ class IslandRunner:
         for number, entry in entries.items():
             if running and time.time() > deadline:
                 break
-            n_true += len(self._run_species(island, number, entry, deadline).evaluated)
+            if self._screen:
+                entry = Entry(entry.kind, self._screen.n_bred(self.plan, island, number, entry))
+            if entry.n_networks:
+                n_true += len(self._run_species(island, number, entry, deadline).evaluated)
+            else:
+                island.species[number].errors.append(island.species[number].best_error)
             running.append(island.species[number])
         island.record(
             running, n_true, **self._screen.figures(running, n_true) if self._screen else {}

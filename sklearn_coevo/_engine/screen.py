@@ -1,42 +1,64 @@
 """Puts a surrogate between an island's networks and their true evaluation."""
 
+import math
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from .._checks import check_count
 from .._evolution.generation import Outcome
 from .._evolution.populations import EPSILON, fitness_of
 from .._rbf.genes import LOG_WIDTH_RANGE, Networks
 from ..surrogate import Screening
+from ..surrogate._schedule import Schedule
+from ..surrogate._screening import kendall_tau
+from . import tuning
 from .evaluation import Evaluation
 from .island import Island, Species
 from .planning import Plan
-from .probe import Probe
+from .probe import Probe, few
+from .race import Lineage
+from .runner import Entry
 
-# Learning makes true errors noisy. A weak rank correlation is all that can be had, and it takes
-# many checks to tell it from none.
-_TRUST = 0.1
-_WINDOW = 100
 # A wild estimate must still give a finite, positive fitness.
 _LOG_ERROR_RANGE = (np.log(EPSILON), -np.log(EPSILON))
 
 
 @dataclass(frozen=True)
 class NetworkScreen:
-    """Screens networks by the logarithm of their error. All its state lies with the island."""
+    """Screens networks by the logarithm of their error. All its state lies with the island.
 
-    options: dict[str, Any]  # the arguments of `Screening`
+    The fields are `SurrogateFitness`'s parameters.
+    """
+
+    surrogate: Any
+    schedule: Any
+    q1: float
+    q2: float
+    selection: str
+    min_true: int | str
 
     def name(self, plan: Plan) -> str:
         """Check the options, and return what a warm start must find unchanged."""
-        self._screening(plan, [0])
-        schedule = self.options["schedule"]
-        name = f"{self.options['surrogate']!r}, {'phi' if callable(schedule) else schedule}"
+        self._screening(plan, [0], self.schedule, self._fewest(auto=1))
+        name = f"{self.surrogate!r}, {'phi' if callable(self.schedule) else self.schedule}"
         # A fraction of the run means another generation once the run is longer.
-        has_fraction = not all(isinstance(self.options[q], Integral) for q in ("q1", "q2"))
+        has_fraction = not all(isinstance(q, Integral) for q in (self.q1, self.q2))
         return f"{name}, {plan.n_generations}" if has_fraction else name
+
+    def n_bred(self, plan: Plan, island: Island, number: int, entry: Entry) -> int:
+        """Return how many networks of a kind are worth breeding; with none it sits out."""
+        if self.schedule != "adaptive" or plan.breeding != "guided" or entry.n_networks == 1:
+            return entry.n_networks
+        species, floor = island.species.get(number), self._fewest(auto=0)
+        if species is None:
+            worth = 1  # it is random, and breeding soon replaces its neurons
+        else:
+            could_lead = Lineage(entry.kind, species.errors).outlook() <= island.best_error
+            worth = tuning.GUIDED_NETWORKS * (could_lead or species.age < self._q1(plan))
+        return min(entry.n_networks, max(worth, floor))
 
     def __call__(
         self,
@@ -47,40 +69,8 @@ class NetworkScreen:
         genes: np.ndarray,
     ) -> Outcome:
         """Evaluate some of the networks, and estimate the others."""
-        # The same stream in every generation gives the same probe rows.
-        probe = Probe(evaluation, np.random.default_rng([*island.seed, 0, 2]))
-        _, n_networks, n_neurons = genes.shape
-        n_expected = max(self.options["min_true"], n_networks // 4, 1)
-        if self.options["schedule"] == "adaptive" and not probe.pays(
-            n_networks, n_neurons, n_expected
-        ):
-            return evaluation(genes)
-
-        started = evaluation.start(genes)
-        if self.options["surrogate"] == "mlp":
-            values = Networks.from_genes(evaluation.layout, genes).values
-            features = (
-                np.nan_to_num(values, posinf=LOG_WIDTH_RANGE[1])
-                .transpose(1, 2, 0)
-                .reshape(n_networks, -1)
-            )
-        else:
-            features = np.log(probe.errors(started) + EPSILON)[:, None]
-        errors = np.empty(n_networks)
-
-        def evaluate(chosen: np.ndarray) -> np.ndarray:
-            errors[chosen] = evaluation.errors(started, chosen)
-            return np.log(errors[chosen] + EPSILON)
-
-        screening = self._screening(plan, [*island.seed, 0, 3])
-        if species.surrogate:
-            screening.set_state(species.surrogate["screening"])
-        result = screening(features, None, evaluate)
-        errors[result.estimated] = _errors_of(result.values[result.estimated])
-        generations = np.full(len(result.pairs), island.generation + 1)
-        island.checks.append(np.column_stack([generations, fitness_of(_errors_of(result.pairs))]))
-        species.surrogate = {"screening": screening.get_state(), "tau": result.rank_correlation}
-        return evaluation.outcome(errors)
+        screen = self._adapt if self.schedule == "adaptive" else self._follow_schedule
+        return screen(plan, island, species, evaluation, genes)
 
     def figures(self, running: list[Species], n_true: int) -> dict[str, Any]:
         """Return what the history gains in this generation."""
@@ -89,14 +79,159 @@ class NetworkScreen:
         tau = float(np.mean(taus)) if taus else np.nan
         return {"n_true": n_true, "n_estimated": n_networks - n_true, "rank_correlation": tau}
 
-    def _screening(self, plan: Plan, seed: list[int]) -> Screening:
-        return Screening(
-            **self.options,
-            trust=_TRUST,
-            window=_WINDOW,
-            n_generations=plan.n_generations,
-            random_state=np.random.default_rng(seed),
+    def _follow_schedule(
+        self, plan: Plan, island: Island, species: Species, evaluation: Evaluation, genes: np.ndarray
+    ) -> Outcome:
+        """Evaluate as many networks as the schedule says, each from its genes."""
+        started = evaluation.start(genes)
+        if self.surrogate == "mlp":
+            features = _gene_features(evaluation, genes)
+        else:
+            rng, (n_training, n_validation) = _fixed_stream(island), tuning.PROBE_ROWS
+            rows = few(evaluation.training.rows, n_training, rng)
+            probe = Probe(evaluation, rows, few(evaluation.validation, n_validation, rng))
+            features = _logarithms(probe.rehearse(started.copy())[0])[:, None]
+        errors = np.empty(len(started))
+
+        def evaluate(chosen: np.ndarray) -> np.ndarray:
+            errors[chosen] = evaluation.errors(started, chosen)
+            return _logarithms(errors[chosen])
+
+        screening = self._screening(plan, island.seed, self.schedule, self._fewest(auto=1))
+        if species.surrogate:
+            screening.set_state(species.surrogate["screening"])
+        result = screening(features, None, evaluate)
+        errors[result.estimated] = _errors_of(result.values[result.estimated])
+        _record(island, result.pairs)
+        species.surrogate = {"screening": screening.get_state(), "tau": result.rank_correlation}
+        return evaluation.outcome(errors)
+
+    def _adapt(
+        self, plan: Plan, island: Island, species: Species, evaluation: Evaluation, genes: np.ndarray
+    ) -> Outcome:
+        """Rehearse every network, and let those that are worth it train on to a true evaluation."""
+        _, n_networks, n_neurons = genes.shape
+        if n_networks == 1:
+            return evaluation(genes)
+        # Neurons inherit only from true evaluations, and a kind without any seems to have stalled.
+        fewest = self._fewest(auto=int(evaluation.writes_back or plan.races or plan.stops_early))
+        state = _FIRST_STATE | species.surrogate
+        rng = np.random.default_rng([*island.seed, island.generation, 3])
+        n_training, n_validation = (n_neurons * per_neuron for per_neuron in tuning.REHEARSAL_ROWS)
+        # New training rows keep evolution from fitting one sample. Fixed validation rows let
+        # generations be compared.
+        probe = Probe(
+            evaluation,
+            evaluation.training.rows.sample(n_training * 2 ** state["doublings"], rng),
+            few(evaluation.validation, n_validation, _fixed_stream(island)),
         )
+        if not probe.pays(n_networks, n_neurons, max(fewest, n_networks // 4, 1)):
+            return evaluation(genes)
+
+        networks = evaluation.start(genes)
+        errors, moments = probe.rehearse(networks)
+        shares = probe.small.contributions(networks, errors, moments)
+        species.populations.remember(np.arange(n_networks), shares)
+        rehearsed = _logarithms(errors)
+
+        is_mlp = self.surrogate == "mlp"
+        features = _gene_features(evaluation, genes) if is_mlp else rehearsed[:, None]
+        # This instance only estimates and learns.
+        screening = self._screening(plan, island.seed, lambda generation: 0, 0)
+        if state["screening"]:
+            screening.set_state(state["screening"])
+        estimates, n_doubted = rehearsed, 0
+        if is_taught := state["n_lessons"] >= tuning.LESSONS:
+            estimates = screening(features, None, np.asarray).values
+            n_doubted = math.ceil(n_networks * _doubt(estimates, rehearsed))
+
+        is_audit = species.age < self._q1(plan) or state["has_failed"]
+        contenders = sorted([*state["contenders"], float(rehearsed.min())])[: tuning.CONTENDERS]
+        has_chance = int(rehearsed.min() <= contenders[-1])
+        count = n_networks if is_audit else max(fewest, n_doubted, has_chance)
+        is_random = self.selection == "random"
+        order = rng.permutation(n_networks) if is_random else np.argsort(estimates, kind="stable")
+        errors = _errors_of(estimates)
+        if len(chosen := order[:count]):
+            errors[chosen] = evaluation.errors(networks, chosen)
+            true = _logarithms(errors[chosen])
+            screening.learn(features[chosen], true)
+            pairs = np.column_stack([true, estimates[chosen]])
+            _record(island, pairs)
+            checks = np.vstack([state["checks"], np.insert(pairs, 0, species.age, axis=1)])
+            state["checks"] = checks[-tuning.CHECK_WINDOW :]
+            state["tau"] = kendall_tau(state["checks"])
+            state["n_lessons"] += len(chosen)
+            state["screening"] = screening.get_state()
+            if not is_taught:  # bring the rehearsals to the level of true errors
+                others = order[count:]
+                errors[others] = _errors_of(rehearsed[others] + np.mean(true - rehearsed[chosen]))
+            # Rehearsals that rank a whole generation badly get twice the rows, and another audit.
+            is_whole = len(chosen) == n_networks
+            state["has_failed"] = is_whole and _tau(true, rehearsed[chosen]) < tuning.REHEARSAL_TRUST
+            state["doublings"] += state["has_failed"]
+        species.surrogate = state | {"contenders": contenders}
+        return evaluation.outcome(errors)
+
+    def _fewest(self, auto: int) -> int:
+        return check_count("min_true", self.min_true, minimum=0, auto=auto)
+
+    def _q1(self, plan: Plan) -> int:
+        return Schedule(self.schedule, self.q1, self.q2, plan.n_generations).q1
+
+    def _screening(self, plan: Plan, seed: list[int], schedule: Any, min_true: int) -> Screening:
+        return Screening(
+            self.surrogate,
+            schedule=schedule,
+            q1=self.q1,
+            q2=self.q2,
+            selection=self.selection,
+            min_true=min_true,
+            window=tuning.CHECK_WINDOW,
+            n_generations=plan.n_generations,
+            random_state=np.random.default_rng([*seed, 0, 3]),
+        )
+
+
+_FIRST_STATE: dict[str, Any] = {
+    "screening": None,
+    "n_lessons": 0,
+    "checks": np.empty((0, 3)),  # the species' age, the true value and its estimate
+    "contenders": [],  # the least rehearsed values of the best generations
+    "doublings": 0,  # of the rehearsals' training rows
+    "has_failed": False,
+}
+
+
+def _doubt(estimates: np.ndarray, rehearsed: np.ndarray) -> float:
+    """Return the share to evaluate because the surrogate orders a generation unlike its rehearsals."""
+    apart = [np.sign(values[:, None] - values) for values in (estimates, rehearsed)]
+    tau = (apart[0] * apart[1]).sum() / max(1, np.abs(apart[1]).sum())
+    return float(np.clip(1 - tau / tuning.SURROGATE_TRUST, 0, 1))
+
+
+def _tau(true: np.ndarray, rehearsed: np.ndarray) -> float:
+    return kendall_tau(np.column_stack([np.zeros(len(true)), true, rehearsed]))
+
+
+def _fixed_stream(island: Island) -> np.random.Generator:
+    """Return the same stream in every generation."""
+    return np.random.default_rng([*island.seed, 0, 2])
+
+
+def _gene_features(evaluation: Evaluation, genes: np.ndarray) -> np.ndarray:
+    values = Networks.from_genes(evaluation.layout, genes).values
+    finite = np.nan_to_num(values, posinf=LOG_WIDTH_RANGE[1])
+    return finite.transpose(1, 2, 0).reshape(genes.shape[1], -1)
+
+
+def _record(island: Island, pairs: np.ndarray) -> None:
+    generations = np.full(len(pairs), island.generation + 1)
+    island.checks.append(np.column_stack([generations, fitness_of(_errors_of(pairs))]))
+
+
+def _logarithms(errors: np.ndarray) -> np.ndarray:
+    return np.log(errors + EPSILON)
 
 
 def _errors_of(logarithms: np.ndarray) -> np.ndarray:

@@ -111,7 +111,7 @@ class SurrogateFitness(CallbackSupportMixin, MetaEstimatorMixin, PlainStateMixin
         q1: float = 1,
         q2: float = 30,
         selection: str = "best",
-        min_true: int = 1,
+        min_true: int | str = "auto",
         random_state: Any = None,
     ) -> None:
         self.estimator = estimator
@@ -165,7 +165,7 @@ class SurrogateFitness(CallbackSupportMixin, MetaEstimatorMixin, PlainStateMixin
             "y_val": y_val,
         }
         with lending_callbacks(self, estimator):
-            estimator._fit_screened(X, y, metadata, NetworkScreen(options))
+            estimator._fit_screened(X, y, metadata, NetworkScreen(**options))
         self.estimator_, self.checks_ = estimator, collect_checks(estimator._run.islands)
         return self
 

@@ -64,9 +64,11 @@ class Readout(ABC):
     def train(self, networks: Networks, training: Training) -> Moments | None:
         """Train in place. Return the trained networks' moments if they are at hand."""
 
-    def rehearse(self, networks: Networks, training: Training) -> None:
-        """Train in place, as cheaply as still tells the better networks from the worse."""
-        self.moments(networks, training).solve_into(networks)
+    def rehearse(self, networks: Networks, training: Training) -> Moments | None:
+        """Like `train`, as cheaply as still tells the better networks from the worse."""
+        moments = self.moments(networks, training)
+        moments.solve_into(networks)
+        return moments
 
     def work(self, training: Training, rehearsing: bool) -> tuple[int, int]:
         """Return the steps that training takes, and how many rows each neuron meets in all."""
