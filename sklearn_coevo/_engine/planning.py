@@ -22,7 +22,6 @@ from . import tuning
 from .folds import units_to_hold_out
 
 MEMORY_LIMIT = 8 * 2**30
-_MOST_NEURONS = 320
 
 
 @dataclass(frozen=True)
@@ -43,6 +42,7 @@ class Plan:
     races: bool  # kinds compete and breed
     max_features: int | None
     mixes: bool  # the result may hold several kinds, and a kind may change its size
+    most_neurons: int  # that a network may grow to
     has_trend: bool
     max_terms: int | None  # the result is one network of at most so many neurons and lines
     lines: np.ndarray  # the features in which a straight line is one in the user's column
@@ -54,6 +54,11 @@ class Plan:
     warm_up: float
     n_islands: int
 
+    @property
+    def blends_linear(self) -> bool:
+        """Say whether the linear model may have a share of its own in the result."""
+        return self.has_trend and self.refit and self.validates and not self.max_terms
+
     def readout_of(self, kind: Kind) -> Readout:
         """Return how networks of a kind are trained."""
         if kind.second_order:
@@ -62,7 +67,7 @@ class Plan:
 
     def pool_size(self, kind: Kind, n_networks: int) -> int:
         """Return the size of a kind's neuron population."""
-        per_network = 3 + n_networks // 4 if self.breeding == "guided" else n_networks
+        per_network = tuning.POOL + n_networks // 4 if self.breeding == "guided" else n_networks
         least = tuning.SPARSE_POOL if kind.max_features and self.breeding == "guided" else 0
         return self.neuron_population or max(
             int(kind.n_neurons) * (1 if kind.tied else per_network), least
@@ -78,7 +83,8 @@ def choose_readout(params: dict[str, Any], classifies: bool) -> str:
 
 def refuse_slow_reading(X: Any, max_time: float | None) -> None:
     """Refuse a table that takes far longer to prepare than the whole fit may."""
-    seconds = np.prod(getattr(X, "shape", 0), dtype=float) / tuning.CELLS_A_SECOND
+    n_rows, n_columns = (*getattr(X, "shape", ()), 0, 0)[:2]
+    seconds = (n_rows + tuning.ROWS_A_COLUMN_COSTS) * n_columns / tuning.CELLS_A_SECOND
     if max_time is not None and seconds > max_time + 2:
         raise ValueError(
             f"Preparing an X of shape {X.shape} takes about {seconds:.0f} s, which "
@@ -117,8 +123,10 @@ def make_plan(
     races = breeding == "guided" and validates and readout != "drawn" and not (pool or max_terms)
     usual = tuning.auto_neurons(n_rows, n_outputs, readout)
 
+    most = min(tuning.MOST_NEURONS, max(2, n_rows / 2))
+
     def sized(kind: Kind) -> Kind:
-        wanted = min(kind.n_neurons * usual, _MOST_NEURONS, max(2, n_rows / 2))
+        wanted = min(kind.n_neurons * usual, most)
         if kind.tied:
             wanted = min(tuning.TIED_NEURONS, n_rows)
         wanted = min(wanted, max(1, pool // 2)) if pool else wanted
@@ -164,6 +172,7 @@ def make_plan(
         races=races,
         max_features=max_features,
         mixes=races and not size and params["refit"],
+        most_neurons=int(most),
         has_trend=has_trend,
         max_terms=max_terms,
         lines=_lines(data),

@@ -98,12 +98,16 @@ class NetworkScreen:
             return _logarithms(errors[chosen])
 
         screening = self._screening(plan, island.seed, self.schedule, self._fewest(auto=1))
-        if species.surrogate:
-            screening.set_state(species.surrogate["screening"])
+        if state := _state_for(species, features):
+            screening.set_state(state["screening"])
         result = screening(features, None, evaluate)
         errors[result.estimated] = _errors_of(result.values[result.estimated])
         _record(island, result.pairs)
-        species.surrogate = {"screening": screening.get_state(), "tau": result.rank_correlation}
+        species.surrogate = {
+            "screening": screening.get_state(),
+            "n_features": features.shape[1],
+            "tau": result.rank_correlation,
+        }
         return evaluation.outcome(errors)
 
     def _adapt(
@@ -115,14 +119,14 @@ class NetworkScreen:
             return evaluation(genes)
         # Neurons inherit only from true evaluations, and a kind without any seems to have stalled.
         fewest = self._fewest(auto=int(evaluation.writes_back or plan.races or plan.stops_early))
-        state = _FIRST_STATE | species.surrogate
         rng = np.random.default_rng([*island.seed, island.generation, 3])
         n_training, n_validation = (n_neurons * per_neuron for per_neuron in tuning.REHEARSAL_ROWS)
+        doublings = species.surrogate.get("doublings", 0)
         # New training rows keep evolution from fitting one sample. Fixed validation rows let
         # generations be compared.
         probe = Probe(
             evaluation,
-            evaluation.training.rows.sample(n_training * 2 ** state["doublings"], rng),
+            evaluation.training.rows.sample(n_training * 2**doublings, rng),
             few(evaluation.validation, n_validation, _fixed_stream(island)),
         )
         if not probe.pays(n_networks, n_neurons, max(fewest, n_networks // 4, 1)):
@@ -136,6 +140,7 @@ class NetworkScreen:
 
         is_mlp = self.surrogate == "mlp"
         features = _gene_features(evaluation, genes) if is_mlp else rehearsed[:, None]
+        state = _FIRST_STATE | _state_for(species, features)
         # This instance only estimates and learns.
         screening = self._screening(plan, island.seed, lambda generation: 0, 0)
         if state["screening"]:
@@ -170,7 +175,7 @@ class NetworkScreen:
             is_whole = len(chosen) == n_networks
             state["has_failed"] = is_whole and _tau(true, rehearsed[chosen]) < tuning.REHEARSAL_TRUST
             state["doublings"] += state["has_failed"]
-        species.surrogate = state | {"contenders": contenders}
+        species.surrogate = state | {"contenders": contenders, "n_features": features.shape[1]}
         return evaluation.outcome(errors)
 
     def _fewest(self, auto: int) -> int:
@@ -201,6 +206,11 @@ _FIRST_STATE: dict[str, Any] = {
     "doublings": 0,  # of the rehearsals' training rows
     "has_failed": False,
 }
+
+
+def _state_for(species: Species, features: np.ndarray) -> dict[str, Any]:
+    """Return what was learned, unless it was from the genes of networks that have since grown."""
+    return species.surrogate if species.surrogate.get("n_features") == features.shape[1] else {}
 
 
 def _doubt(estimates: np.ndarray, rehearsed: np.ndarray) -> float:

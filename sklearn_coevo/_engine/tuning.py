@@ -16,15 +16,15 @@ READOUTS: dict[str, Readout] = {
     # The paper takes equation 2 on all rows, and trains on all of them at once.
     "drawn": Drawn(moment_rows=2**62, batch_rows=2**62, ridge_scale=7.2, ridge_power=0.9),
     "solved": Solved(
-        moment_rows=3072,
-        batch_rows=1280,
+        moment_rows=2560,
+        batch_rows=1024,
         ridge_scale=7.2,
         ridge_power=0.9,
         sizes=StepSizes(
             0.085, 0.28, 0.11, 0.0, relevance=0.08, decays=(0.6, 0.93), halved_after=10
         ),
         penalties=Penalties(narrowness=0.3, tilts=8.0, weights=0.0),
-        catching_up=1.0,
+        catching_up=0.8,
     ),
     "softmax": Softmax(
         moment_rows=2048,
@@ -61,7 +61,7 @@ FOUNDERS: dict[str, tuple[Kind, ...]] = {
     "drawn": (Kind("free", tilted_share=0.5),),
     "solved": (
         Kind("free", width=0.7, tilted_share=0.4),
-        Kind("narrow", 2.0, width=0.45, tilted_share=0.3, penalty=0.5, renewal=0.25),
+        Kind("narrow", 1.5, growth=1.1, width=0.45, tilted_share=0.3, penalty=0.5, renewal=0.25),
         Kind("tied", tied=True, renewal=0),
         Kind("additive", 1.2, max_features=3, step=0.6),
         Kind("slow", 0.7, width=1.3, tilted_share=0.2, penalty=4, step=0.3, renewal=0.15),
@@ -69,7 +69,16 @@ FOUNDERS: dict[str, tuple[Kind, ...]] = {
     ),
     "softmax": (
         Kind("free", width=0.6, tilted_share=0.7, jitter=0.1, renewal=0.15),
-        Kind("narrow", 1.8, width=0.37, tilted_share=0.2, penalty=0.45, step=0.6, renewal=0.15),
+        Kind(
+            "narrow",
+            1.7,
+            growth=1.08,
+            width=0.37,
+            tilted_share=0.2,
+            penalty=0.45,
+            step=0.6,
+            renewal=0.15,
+        ),
         Kind("tied", width=0.7, tied=True, renewal=0),
         Kind("additive", 0.8, max_features=2, renewal=0.15),
         Kind("slow", 0.5, width=1.1, tilted_share=0.3, penalty=2, step=0.3, renewal=0.1),
@@ -97,27 +106,31 @@ def regression_losses(quantile: float) -> dict[str, Loss]:
 
 
 TREND_FEATURES = 10  # the linear model's steepest, which each network fits beside its neurons
+MOST_NEURONS = 320
+POOL = 2  # neurons in the population for each in a network, under guided breeding
+GROWING_SHARE = 0.45
 TIED_NEURONS, FINAL_TIED_NEURONS = 320, 1000
 TIED_GENERATIONS, TIED_LEAD = 3, 0.7
 FIRST_UNEXPLAINED = {"drawn": 0.2, "solved": 0.2, "softmax": 0.4}  # until a network is validated
-GUIDE_ROWS = 1280  # that guided breeding looks at
+GUIDE_ROWS = 1024  # that guided breeding looks at
 MIXING_ROWS = 2500  # of each island's validation rows, for mixing and calibration
 VALIDATION_ROWS = 10_000  # more would cost time in every generation, and tell little more
 PILOT_FRACTION, PILOT_SHARE = 0.25, 0.05  # of the rows, and of the generations of a long run
 REFIT_ROWS = 250_000
 CELLS_A_SECOND = 1e7  # that preprocessing gets through
+ROWS_A_COLUMN_COSTS = 5000  # the fixed part of preparing a column, in cells
 TIME_RESERVE = 0.15  # the share of `max_time` that is left for the refit and the calibration
 
 NOTICEABLE_GAIN = 7e-3
 PATIENCE = (1.2, 1)  # a kind rests at the age of its last gain, times and plus these
 SECOND_ORDER_PATIENCE = (1.4, 3)  # such kinds converge at once, and then gain by breeding alone
 EVENNESS = 6.0  # the mix's prior, in rows
-LEAST_SHARE = 0.15  # a kind with less is not worth its neurons
-TRIAL_GENERATIONS = (
-    2,
-    4,
-)  # before a dense or a sparse kind may be dropped: columns take time to find
-HOPE = 1.0  # a kind with no share stays if so many times its last gain would make it the best
+# A kind with less than the first share is not worth its neurons, and with less than the second not
+# worth more generations. Blending pays more for classes than for values.
+LEAST_SHARE = {"drawn": 0.15, "solved": 0.15, "softmax": 0.06}
+RUNNING_SHARE = {"drawn": 0.45, "solved": 0.45, "softmax": 0.1}
+HOPE = (0.8, 2.0)  # but a (dense, sparse) kind stays if so many times its last gain would win
+TRIAL_GENERATIONS = 2  # before a kind is judged by its share
 RUNNING_KINDS = 2  # while a fixed number of generations is spent
 # Means and deviations of the log ratios of a child's size, width, penalty and step to its parent's
 KIND_MUTATION = ((0.2, 0, 0, -0.1), (0.4, 0.3, 0.7, 0.4))
@@ -147,7 +160,7 @@ def auto_effort(n_rows: float, n_outputs: int, readout: str, mode: str) -> tuple
         growth = min(max(1, n_rows / 2000) ** 0.5, (n_rows / 200) ** 0.25)
         n_generations, n_epochs = 10.0, 45 * max(1, growth) * n_outputs**0.2
     else:
-        n_generations = 13 * max(1, n_rows / 3000) ** 0.25
+        n_generations = 12 * max(1, n_rows / 3000) ** 0.25
         n_epochs = (8 if readout == "solved" else 24) * max(1, n_rows / 2000) ** 0.2
     if mode == "baldwinian":
         # Every generation starts to learn anew, so each needs longer.

@@ -2,10 +2,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from sklearn_coevo._engine.tuning import BIRTHS
 from sklearn_coevo._evolution import sane
-from sklearn_coevo._evolution.gaussians import Gaussians
+from sklearn_coevo._evolution.gaussians import Gaussians, SparseGaussians
+from sklearn_coevo._evolution.guided import breed_guided
 from sklearn_coevo._evolution.populations import Populations
 from sklearn_coevo._rbf.genes import Layout
+from sklearn_coevo._rbf.kind import Kind
 
 NAME, MATE, MUTATED = range(3)
 
@@ -88,7 +91,8 @@ def test_tiny_populations_keep_their_best(size, n_networks):
 
 
 def test_the_papers_crossover_and_mutation():
-    rng, gaussians = np.random.default_rng(0), Gaussians(Layout(2, 1, False), 0.1, 1.0, 0.0)
+    rng = np.random.default_rng(0)
+    gaussians = Gaussians(Layout(2, 1, False), Kind("free"), BIRTHS, 0.1, np.arange(2), False)
     first = np.full((5, 4000), 1, dtype=np.float32)
     children = gaussians.cross(first, first + 2, rng)
     assert np.quantile(children, [0, 0.25, 1]) == pytest.approx([1, 1.5, 3], abs=0.03)
@@ -98,3 +102,52 @@ def test_the_papers_crossover_and_mutation():
     centers = mutants[gaussians.layout.centers]
     assert centers[centers != 1].std() == pytest.approx(1, abs=0.1)
     assert (mutants[gaussians.layout.widths] > 0).all()
+
+
+@pytest.mark.parametrize("limit", [1, 2, 3])
+def test_sparse_neurons_take_whole_columns_and_keep_to_their_limit(limit):
+    rng, layout, source = np.random.default_rng(0), Layout(7, 2, True), np.r_[0, 1, 1, 1, 3, 4, 5]
+    kind = Kind("sparse", max_features=limit)
+    gaussians = SparseGaussians(layout, kind, BIRTHS, 0.5, source, True)
+    sites, counts = rng.normal(size=(7, 60)), set()
+    genes = gaussians.create(sites, rng)
+    for _ in range(6):
+        genes = gaussians.propose(genes, sites, rng.random(7), rng)
+        genes = gaussians.mutate(gaussians.cross(genes, genes[:, ::-1], rng), rng)
+        used = np.isfinite(genes[layout.widths])
+        counts |= {len(set(source[own])) for own in used.T}
+        assert (used[1:4] == used[1]).all()
+        assert not np.isnan(genes).any()
+        assert not genes[layout.tilts].any()
+    assert counts == set(range(1, limit + 1))
+
+
+class FarthestFirst:
+    """A guide that points to 100, and chooses the neurons with the greatest centres."""
+
+    def sites(self, count):
+        return np.full((1, count), 100.0)
+
+    def promise(self):
+        return np.ones(1)
+
+    def chooser(self, genes):
+        return lambda kept, candidates, count: candidates[np.argsort(-genes[0, candidates])[:count]]
+
+
+@pytest.mark.parametrize("shape", [(1, 10, 40), (4, 10, 40), (4, 16, 64)], ids=str)
+def test_guided_breeding_keeps_the_best_neurons_of_the_best_network_as_it_grows(shape):
+    rng, kind = np.random.default_rng(0), Kind("free", renewal=0.2)
+    gaussians = Gaussians(Layout(1, 1, False), kind, BIRTHS, 0.1, np.arange(1), False)
+    populations = Populations.start(gaussians.create(np.zeros((1, 40)), rng), 4, 10, rng)
+    populations.network_fitness[2], populations.neuron_fitness[:] = 1, -np.arange(40)
+    best, genes = np.sort(populations.members[2]), populations.genes.copy()
+    breed_guided(populations, gaussians, FarthestFirst(), shape, rng)
+    assert (*populations.members.shape, populations.size) == shape
+    assert_array_equal(populations.genes[:, best], genes[:, best])
+    assert (populations.genes[1] > 0).all()
+    for network in populations.members:
+        assert len(set(network)) == len(network)
+        assert set(best[:7]) <= set(network)
+        assert (populations.genes[0, np.setdiff1d(network, best)] > 99).all()
+    assert set(populations.members[-1]) != set(best)
