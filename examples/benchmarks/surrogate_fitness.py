@@ -1,4 +1,4 @@
-"""SurrogateFitness against plain runs, shorter runs and fewer rows.
+"""SurrogateFitness against plain runs, and against other ways to spend its time.
 
 Each table is a CSV file of numbers with a column ``target``; the name ``friedman`` stands for
 25,000 generated rows. A seed fixes the split and the estimator, so methods are compared in pairs.
@@ -22,12 +22,9 @@ from sklearn.datasets import make_friedman1
 from threadpoolctl import threadpool_limits
 
 from sklearn_coevo import CoevoRBFClassifier, CoevoRBFRegressor, SurrogateFitness, paper_params
-from sklearn_coevo.surrogate import surrogate_cost
 
-PLAIN, SHORT, FEW_ROWS = "no surrogate", "fewer generations", "a fifth of the rows"
-DEFAULT = "SurrogateFitness"
+PLAIN, DEFAULT = "no surrogate", "SurrogateFitness"
 PUBLISHED = {"surrogate": "mlp", "schedule": "linear", "selection": "random", "min_true": 0}
-SCHEDULES = [(1, 30), (8, 23), (15, 16)]  # the same sum, so the same true evaluations
 MOST_TRAINING = 0.91  # of a table
 
 
@@ -36,10 +33,6 @@ def load(table):
         return make_friedman1(25_000, noise=1.0, random_state=0)
     frame = pd.read_csv(table)
     return frame.drop(columns="target").to_numpy(float), frame["target"].to_numpy(float)
-
-
-def never(generation):
-    return 0
 
 
 def run(table, n_rows, classifies, seed, params, options=None, share=1.0):
@@ -64,16 +57,16 @@ def run(table, n_rows, classifies, seed, params, options=None, share=1.0):
 def compare_paper(fit, params):
     """Return every method's result for one seed."""
     plain, default = fit(params), fit(params, {})
-    same_time = math.ceil(params["n_generations"] * default["seconds"] / plain["seconds"])
+    share, n_generations = default["seconds"] / plain["seconds"], params["n_generations"]
+    # A promoted network trains twice, so a plain run gets that chance too.
+    longer = {"n_epochs": 2 * params["n_epochs"], "n_generations": math.ceil(n_generations / 6)}
     return {
         PLAIN: plain,
-        SHORT: fit(params | {"n_generations": same_time}),
-        FEW_ROWS: fit(params, share=0.2),
-        **{
-            f"published, q1={q1}, q2={q2}": fit(params, PUBLISHED | {"q1": q1, "q2": q2})
-            for q1, q2 in SCHEDULES
-        },
         DEFAULT: default,
+        "published form": fit(params, PUBLISHED),
+        "fewer rows": fit(params, share=share),
+        "fewer generations": fit(params | {"n_generations": math.ceil(share * n_generations)}),
+        "fewer of both, twice the epochs": fit(params | longer, share=min(1, 3 * share)),
     }
 
 
@@ -105,47 +98,23 @@ def report(runs):
             f"| {method} | {error:.4f} | {against} | {evaluations:.0f} | {seconds:.1f} "
             f"| {speed:.1f} |"
         )
-    if SHORT in means:
-        print(f"\n{DEFAULT} against {SHORT} in the same time: {change(runs, DEFAULT, SHORT)}")
-
-
-def report_cost_model(runs, fit, params):
-    """Set equation 1 beside the measured time. E comes from a run that only estimates."""
-    means = runs.mean()
-    total = means[PLAIN, "evaluations"]
-    true_cost = means[PLAIN, "seconds"] / total
-    print(f"\nNM = {1000 * true_cost:.1f} ms\n")
-    print("| Method | E, ms | Free surrogate, s | Equation 1, s | Measured, s |")
-    print("|---|--:|--:|--:|--:|")
-    q1, q2 = SCHEDULES[0]
-    for method, surrogate in (f"published, q1={q1}, q2={q2}", "mlp"), (DEFAULT, "ridge"):
-        idle = fit(params, {"surrogate": surrogate, "schedule": never, "min_true": 0})
-        spent = idle["seconds"] - true_cost * idle["evaluations"]
-        cost = spent / (total - idle["evaluations"])
-        _, n_true, seconds = means[method]
-        # T is taken to equal E: a network that is learned from has been estimated first.
-        free, full = (surrogate_cost(n_true, total, true_cost, c, c) for c in (0, cost))
-        print(f"| {method} | {1000 * cost:.2f} | {free:.1f} | {full:.1f} | {seconds:.1f} |")
 
 
 def draw(results, path):
     import matplotlib.pyplot as plt
 
-    size = (9, 1 + 2.8 * len(results))
     figure, grid = plt.subplots(
-        len(results), 2, figsize=size, sharey="row", squeeze=False, layout="constrained"
+        1, len(results), figsize=(9, 4), squeeze=False, layout="constrained"
     )
-    labels = {"evaluations": "True evaluations", "seconds": "CPU seconds"}
-    for axes, (name, runs) in zip(grid, results.items(), strict=True):
-        for ax, (cost, label) in zip(axes, labels.items(), strict=True):
-            for method, marker in zip(runs.columns.unique(0), "osD<^>*", strict=True):
-                errors = runs[method, "error"]
-                x = runs[method, cost].mean()
-                ax.errorbar(x, errors.mean(), errors.sem(), fmt=marker, ms=8, label=method)
-            ax.set(xlabel=label, xlim=(0, None))
-            ax.set_title(name, parse_math=False)
-        axes[0].set_ylabel("Test RMSE / std")
-    figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    for ax, (name, runs) in zip(grid[0], results.items(), strict=True):
+        for method, marker in zip(runs.columns.unique(0), "o*sD^v", strict=True):
+            errors, seconds = runs[method, "error"], runs[method, "seconds"].mean()
+            ax.errorbar(seconds, errors.mean(), errors.sem(), fmt=marker, ms=8, label=method)
+        ax.set(xlabel="CPU seconds", ylabel="Test RMSE / std", xscale="log")
+        ax.xaxis.set_major_formatter("{x:g}")
+        ax.set_xticks([1, 3, 10, 30])
+        ax.set_title(name, parse_math=False)
+    figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=3)
     figure.savefig(path, dpi=100)
 
 
@@ -153,8 +122,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=["paper", "defaults", "classifier"])
     parser.add_argument("tables", nargs="*", default=["friedman"])
-    parser.add_argument("--rows", type=int, help="to train on; 15,000 for paper, else 20,000")
-    parser.add_argument("--seeds", type=int, default=6)
+    parser.add_argument("--rows", type=int, default=15_000, help="to train on")
+    parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--first-seed", type=int, default=101)
     parser.add_argument("--networks", type=int, help="network_population, except for paper")
     parser.add_argument("--cache", help="a folder for finished runs; empty it if the code changes")
@@ -165,7 +134,7 @@ def main():
     params = paper_params("heart") | {"credit_strategy": "weights"} if paper else {}
     if args.networks and not paper:
         params["network_population"] = args.networks
-    n_rows, n_seeds = args.rows or (15_000 if paper else 20_000), args.seeds
+    n_rows, n_seeds = args.rows, args.seeds
     if args.quick:
         n_rows, n_seeds, params = 300, 2, params | {"n_generations": 3, "n_epochs": 3}
     seeds = range(args.first_seed, args.first_seed + n_seeds)
@@ -176,8 +145,6 @@ def main():
         results[name] = gather(compare_paper if paper else compare_defaults, fit, params, seeds)
         print(f"\n{name}, {n_seeds} seeds\n")
         report(results[name])
-        if paper:
-            report_cost_model(results[name], partial(fit, seeds[0]), params)
     if paper and args.figure:
         draw(results, args.figure)
 

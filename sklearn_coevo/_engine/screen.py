@@ -1,6 +1,5 @@
 """Puts a surrogate between an island's networks and their true evaluation."""
 
-import math
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -13,13 +12,13 @@ from .._evolution.populations import EPSILON, fitness_of
 from .._rbf.genes import LOG_WIDTH_RANGE, Networks
 from ..surrogate import Screening
 from ..surrogate._schedule import Schedule
-from ..surrogate._screening import kendall_tau
 from . import tuning
 from .evaluation import Evaluation
 from .island import Island, Species
 from .planning import Plan
 from .probe import Probe, few
 from .race import Lineage
+from .referee import Referee
 from .runner import Entry
 
 # A wild estimate must still give a finite, positive fitness.
@@ -80,7 +79,12 @@ class NetworkScreen:
         return {"n_true": n_true, "n_estimated": n_networks - n_true, "rank_correlation": tau}
 
     def _follow_schedule(
-        self, plan: Plan, island: Island, species: Species, evaluation: Evaluation, genes: np.ndarray
+        self,
+        plan: Plan,
+        island: Island,
+        species: Species,
+        evaluation: Evaluation,
+        genes: np.ndarray,
     ) -> Outcome:
         """Evaluate as many networks as the schedule says, each from its genes."""
         started = evaluation.start(genes)
@@ -111,7 +115,12 @@ class NetworkScreen:
         return evaluation.outcome(errors)
 
     def _adapt(
-        self, plan: Plan, island: Island, species: Species, evaluation: Evaluation, genes: np.ndarray
+        self,
+        plan: Plan,
+        island: Island,
+        species: Species,
+        evaluation: Evaluation,
+        genes: np.ndarray,
     ) -> Outcome:
         """Rehearse every network, and let those that are worth it train on to a true evaluation."""
         _, n_networks, n_neurons = genes.shape
@@ -121,12 +130,12 @@ class NetworkScreen:
         fewest = self._fewest(auto=int(evaluation.writes_back or plan.races or plan.stops_early))
         rng = np.random.default_rng([*island.seed, island.generation, 3])
         n_training, n_validation = (n_neurons * per_neuron for per_neuron in tuning.REHEARSAL_ROWS)
-        doublings = species.surrogate.get("doublings", 0)
+        n_training *= 2 ** species.surrogate.get("doublings", 0)
         # New training rows keep evolution from fitting one sample. Fixed validation rows let
         # generations be compared.
         probe = Probe(
             evaluation,
-            evaluation.training.rows.sample(n_training * 2**doublings, rng),
+            evaluation.training.rows.sample(n_training, rng),
             few(evaluation.validation, n_validation, _fixed_stream(island)),
         )
         if not probe.pays(n_networks, n_neurons, max(fewest, n_networks // 4, 1)):
@@ -137,45 +146,19 @@ class NetworkScreen:
         shares = probe.small.contributions(networks, errors, moments)
         species.populations.remember(np.arange(n_networks), shares)
         rehearsed = _logarithms(errors)
-
         is_mlp = self.surrogate == "mlp"
         features = _gene_features(evaluation, genes) if is_mlp else rehearsed[:, None]
-        state = _FIRST_STATE | _state_for(species, features)
-        # This instance only estimates and learns.
-        screening = self._screening(plan, island.seed, lambda generation: 0, 0)
-        if state["screening"]:
-            screening.set_state(state["screening"])
-        estimates, n_doubted = rehearsed, 0
-        if is_taught := state["n_lessons"] >= tuning.LESSONS:
-            estimates = screening(features, None, np.asarray).values
-            n_doubted = math.ceil(n_networks * _doubt(estimates, rehearsed))
 
-        is_audit = species.age < self._q1(plan) or state["has_failed"]
-        contenders = sorted([*state["contenders"], float(rehearsed.min())])[: tuning.CONTENDERS]
-        has_chance = int(rehearsed.min() <= contenders[-1])
-        count = n_networks if is_audit else max(fewest, n_doubted, has_chance)
-        is_random = self.selection == "random"
-        order = rng.permutation(n_networks) if is_random else np.argsort(estimates, kind="stable")
-        errors = _errors_of(estimates)
-        if len(chosen := order[:count]):
-            errors[chosen] = evaluation.errors(networks, chosen)
-            true = _logarithms(errors[chosen])
-            screening.learn(features[chosen], true)
-            pairs = np.column_stack([true, estimates[chosen]])
-            _record(island, pairs)
-            checks = np.vstack([state["checks"], np.insert(pairs, 0, species.age, axis=1)])
-            state["checks"] = checks[-tuning.CHECK_WINDOW :]
-            state["tau"] = kendall_tau(state["checks"])
-            state["n_lessons"] += len(chosen)
-            state["screening"] = screening.get_state()
-            if not is_taught:  # bring the rehearsals to the level of true errors
-                others = order[count:]
-                errors[others] = _errors_of(rehearsed[others] + np.mean(true - rehearsed[chosen]))
-            # Rehearsals that rank a whole generation badly get twice the rows, and another audit.
-            is_whole = len(chosen) == n_networks
-            state["has_failed"] = is_whole and _tau(true, rehearsed[chosen]) < tuning.REHEARSAL_TRUST
-            state["doublings"] += state["has_failed"]
-        species.surrogate = state | {"contenders": contenders, "n_features": features.shape[1]}
+        idle = self._screening(plan, island.seed, lambda generation: 0, min_true=0)
+        referee = Referee(idle, _state_for(species, features), features, rehearsed)
+        count = n_networks if species.age < self._q1(plan) else max(fewest, referee.n_worth())
+        order = np.argsort(referee.estimates, kind="stable")
+        chosen = (rng.permutation(order) if self.selection == "random" else order)[:count]
+        true = evaluation.errors(networks, chosen) if count else np.empty(0)
+        _record(island, np.column_stack([_logarithms(true), referee.estimates[chosen]]))
+        errors = _errors_of(referee.learn(chosen, _logarithms(true), species.age))
+        errors[chosen] = true
+        species.surrogate = referee.state
         return evaluation.outcome(errors)
 
     def _fewest(self, auto: int) -> int:
@@ -198,30 +181,9 @@ class NetworkScreen:
         )
 
 
-_FIRST_STATE: dict[str, Any] = {
-    "screening": None,
-    "n_lessons": 0,
-    "checks": np.empty((0, 3)),  # the species' age, the true value and its estimate
-    "contenders": [],  # the least rehearsed values of the best generations
-    "doublings": 0,  # of the rehearsals' training rows
-    "has_failed": False,
-}
-
-
 def _state_for(species: Species, features: np.ndarray) -> dict[str, Any]:
     """Return what was learned, unless it was from the genes of networks that have since grown."""
     return species.surrogate if species.surrogate.get("n_features") == features.shape[1] else {}
-
-
-def _doubt(estimates: np.ndarray, rehearsed: np.ndarray) -> float:
-    """Return the share to evaluate because the surrogate orders a generation unlike its rehearsals."""
-    apart = [np.sign(values[:, None] - values) for values in (estimates, rehearsed)]
-    tau = (apart[0] * apart[1]).sum() / max(1, np.abs(apart[1]).sum())
-    return float(np.clip(1 - tau / tuning.SURROGATE_TRUST, 0, 1))
-
-
-def _tau(true: np.ndarray, rehearsed: np.ndarray) -> float:
-    return kendall_tau(np.column_stack([np.zeros(len(true)), true, rehearsed]))
 
 
 def _fixed_stream(island: Island) -> np.random.Generator:

@@ -29,10 +29,11 @@ def _from_estimator(name: str) -> Any:
 class SurrogateFitness(CallbackSupportMixin, MetaEstimatorMixin, PlainStateMixin, BaseEstimator):
     """Co-evolve with fewer true fitness evaluations, by estimating the others.
 
-    This is the Neural-Evolutionary Model of Aguilar-Ruiz, Mateos and Rodriguez. Their published
-    form is ``surrogate="mlp", schedule="linear", selection="random", min_true=0``. Each island
-    has its own surrogate. A network whose fitness is estimated is not trained, writes nothing
-    back and is never returned.
+    By default every network is rehearsed on a few rows, and only those with a chance to be the
+    best train on to a true evaluation. The Neural-Evolutionary Model of Aguilar-Ruiz, Mateos and
+    Rodriguez is ``surrogate="mlp", schedule="linear", selection="random"``, with ``min_true=0``.
+    Each kind on each island has its own surrogate. A network whose fitness is estimated writes
+    nothing back and is never returned.
 
     Callbacks, whether set here or on the estimator, follow the estimator's fit.
 
@@ -42,13 +43,15 @@ class SurrogateFitness(CallbackSupportMixin, MetaEstimatorMixin, PlainStateMixin
         It is cloned. If its `warm_start` is set, a second `fit` continues `estimator_`.
     surrogate : {"ridge", "local", "mlp"} or regressor, default="ridge"
         Predicts the logarithm of a network's error. ``"mlp"``, the published network, reads the
-        genes. The others read a probe: the network's error on a few hundred fixed rows. A
-        scikit-learn regressor is cloned, and trained by ``partial_fit`` if it has one.
+        genes. The others read the logarithm of its error in a rehearsal. A scikit-learn
+        regressor is cloned, and trained by ``partial_fit`` if it has one.
     schedule : {"adaptive", "linear"} or callable, default="adaptive"
-        How many networks of a generation are truly evaluated. ``"adaptive"`` evaluates more of
-        them the lower the surrogate's rank correlation is, and all if the surrogate would cost
-        more work than it saves. ``"linear"`` is the published schedule. A callable
-        ``phi(generation)`` returns the number; generations count from 1.
+        How many networks of a generation are truly evaluated. ``"adaptive"`` evaluates the best
+        if its rehearsal is among the best so far, more if the surrogate ranks badly, and all if
+        rehearsals would cost more work than they save. Under guided breeding it also breeds
+        fewer networks, and none of a kind that cannot take the lead. ``"linear"`` is the
+        published schedule. A callable ``phi(generation)`` returns the number; generations
+        count from 1.
     q1 : int or float, default=1
         The last generation that a named schedule evaluates in full. A float is a fraction of
         the estimator's `n_generations`.
@@ -56,8 +59,9 @@ class SurrogateFitness(CallbackSupportMixin, MetaEstimatorMixin, PlainStateMixin
         The generation, or fraction, at which ``"linear"`` reaches no true evaluations.
     selection : {"best", "random"}, default="best"
         Evaluate the networks predicted best, or random ones.
-    min_true : int, default=1
-        The fewest true evaluations in a generation of an island.
+    min_true : int or "auto", default="auto"
+        The fewest true evaluations in a generation, for each running kind of an island.
+        ``"auto"`` is 1, except that ``"adaptive"`` goes without any where it can.
     random_state : int, RandomState or Generator, optional
         Replaces the estimator's `random_state`, which fixes the whole run, surrogates included.
 
@@ -69,9 +73,9 @@ class SurrogateFitness(CallbackSupportMixin, MetaEstimatorMixin, PlainStateMixin
         `centers_` and `populations_` can be read here as well.
     history_ : dict of ndarray
         The estimator's history, with ``n_true``, ``n_estimated`` and ``rank_correlation`` for
-        each generation. The last is Kendall's tau over the island's latest checks, NaN while
-        there are too few. ``best_fitness_ever`` is always a true value; ``best_fitness`` and
-        ``mean_fitness`` include estimates.
+        each generation. The last is Kendall's tau over the latest checks, between networks of
+        one generation, and NaN while there are too few. ``best_fitness_ever`` is always a true
+        value; ``best_fitness`` and ``mean_fitness`` include estimates.
     checks_ : dict of ndarray
         ``island``, ``generation``, ``true_fitness`` and ``estimated_fitness`` of every true
         evaluation that had been estimated beforehand.

@@ -1,11 +1,11 @@
 import pickle
 import pickletools
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.stats import kendalltau
 from sklearn import config_context
 from sklearn.base import BaseEstimator, RegressorMixin, clone, is_classifier, is_regressor
 from sklearn.datasets import make_friedman1
@@ -15,8 +15,9 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from sklearn_coevo import CoevoRBFClassifier, CoevoRBFRegressor, SurrogateFitness, paper_params
-from sklearn_coevo._engine import probe
+from sklearn_coevo._engine import screen
 from sklearn_coevo._engine.evaluation import Evaluation
+from sklearn_coevo._engine.probe import Probe
 
 LARGE = make_friedman1(10_000, n_features=5, noise=0.5, random_state=0)
 X, y = (part[:200] for part in LARGE)
@@ -66,6 +67,17 @@ class Flattering(RegressorMixin, BaseEstimator):
         return -10 - X[:, 0]
 
 
+class Follower(RegressorMixin, BaseEstimator):
+    """Knows how far the run has come, and orders the networks of a generation at random."""
+
+    def fit(self, X, y):
+        self.level_, self.rng_ = y[-20:].mean(), np.random.default_rng(len(y))
+        return self
+
+    def predict(self, X):
+        return self.level_ + self.rng_.normal(0, 1e-3, len(X))
+
+
 @pytest.mark.parametrize(("q1", "q2"), [(1, 9), (3, 7), (4, 5), (0.2, 0.5)])
 def test_published_form_makes_the_evaluations_of_equation_3(q1, q2, true_errors):
     estimator = small(n_generations=10, n_islands=2)
@@ -108,8 +120,9 @@ def test_every_credit_strategy_and_learning_mode(kind, params, credit, mode, tru
 def test_returned_network_is_the_best_truly_evaluated_one(true_errors):
     estimator = small(validation_fraction=None)
     model = SurrogateFitness(estimator, surrogate=Flattering(), **LINEAR).fit(X, y)
-    assert model.history_["best_fitness"].max() > 100 / min(true_errors)
-    assert_allclose(1 - model.score(X, y), min(true_errors), rtol=1e-4)
+    least = min(true_errors[: model.n_evaluations_])  # later ones only calibrate the intervals
+    assert model.history_["best_fitness"].max() > 100 / least
+    assert_allclose(1 - model.score(X, y), least, rtol=1e-4)
 
 
 def test_estimated_networks_write_nothing_back():
@@ -127,7 +140,7 @@ def test_rehearsal_on_all_rows_foretells_the_true_error(mode, monkeypatch):
         def predict(self, X):
             return X[:, 0]
 
-    monkeypatch.setattr(probe, "_few", lambda rows, most, rng: rows)
+    monkeypatch.setattr(screen, "few", lambda rows, most, rng: rows)
     model = SurrogateFitness(small(learning_mode=mode), surrogate=Echo(), **LINEAR)
     checks = model.fit(X, np.column_stack([y, X[:, 0]])).checks_
     assert len(checks["true_fitness"]) == 5 + 3 + 1 + 1 + 1
@@ -142,8 +155,13 @@ def test_checks_hold_the_true_values_and_give_the_rank_correlation(true_errors):
     for row in history[history["generation"] > 1].itertuples():
         past = checks[(checks["island"] == row.island) & (checks["generation"] <= row.generation)]
         assert (past["generation"] == row.generation).sum() == row.n_true
-        tau = kendalltau(past["true_fitness"], past["estimated_fitness"]).statistic
-        assert_allclose(row.rank_correlation, tau)
+        signs = [
+            np.sign(a.true_fitness - b.true_fitness)
+            * np.sign(a.estimated_fitness - b.estimated_fitness)
+            for a, b in combinations(past.itertuples(), 2)
+            if a.generation == b.generation
+        ]
+        assert_allclose(row.rank_correlation, np.mean(signs))
 
 
 def test_default_saves_evaluations_and_beats_a_shorter_run_with_as_many():
@@ -162,6 +180,89 @@ def test_useless_surrogate_leads_back_to_true_evaluations(surrogate):
     model = SurrogateFitness(costly(), surrogate=surrogate).fit(*LARGE)
     assert len(model.checks_["generation"]) > 0
     assert model.history_["n_true"][-3:].tolist() == [20, 20, 20]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_surrogate_that_only_follows_progress_is_not_trusted(seed):
+    estimator = costly(n_generations=10, random_state=seed)
+    model = SurrogateFitness(estimator, surrogate=Follower()).fit(*LARGE)
+    checks = model.checks_
+    assert np.corrcoef(checks["true_fitness"], checks["estimated_fitness"])[0, 1] > 0.3
+    assert model.n_evaluations_ > 0.8 * 10 * 20
+
+
+def test_rehearsals_that_rank_badly_get_more_rows_and_another_audit(monkeypatch):
+    sizes, rehearse = [], Probe.rehearse
+
+    def misleading_on_few_rows(self, networks):
+        sizes.append(len(self.small.training.rows))
+        errors, moments = rehearse(self, networks)
+        return 1 / errors if len(sizes) < 3 else errors, moments
+
+    monkeypatch.setattr(Probe, "rehearse", misleading_on_few_rows)
+    model = SurrogateFitness(costly(n_generations=4)).fit(*LARGE)
+    assert [size / sizes[0] for size in sizes] == [1, 2, 4, 4]
+    assert model.history_["n_true"][:3].tolist() == [20, 20, 20]
+
+
+@pytest.mark.parametrize(
+    ("mode", "options", "fewest"),
+    [("baldwinian", {}, 0), ("baldwinian", {"min_true": 2}, 2), ("lamarckian", {}, 1)],
+)
+def test_generation_without_a_chance_is_evaluated_only_if_it_must_be(mode, options, fewest):
+    estimator = costly(readout="drawn", learning_mode=mode, n_generations=15)
+    history = SurrogateFitness(estimator, **options).fit(*LARGE).history_
+    assert history["n_true"][0] == 20
+    assert history["n_true"].min() == fewest
+
+
+@pytest.mark.parametrize("surrogate", ["ridge", "local", "mlp"])
+def test_default_returns_the_best_network_that_met_all_validation_rows(surrogate, true_errors):
+    X_val, y_val = make_friedman1(3000, n_features=5, noise=0.5, random_state=1)
+    model = SurrogateFitness(
+        costly(readout="drawn", learning_mode="baldwinian"), surrogate=surrogate
+    )
+    model.fit(*LARGE, X_val=X_val, y_val=y_val)
+    assert len(true_errors) == model.n_evaluations_
+    error = np.mean((model.predict(X_val) - y_val) ** 2) / LARGE[1].var()
+    assert_allclose(error, min(true_errors), rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"surrogate": "mlp"}, {"selection": "random"}, {"min_true": 2}]
+)
+def test_wide_guided_search_is_narrowed_and_can_be_continued(options):
+    rows = [part[:1500] for part in LARGE]
+    estimator = CoevoRBFRegressor(
+        network_population=16, n_islands=1, n_generations=2, warm_start=True, random_state=0
+    )
+    model = pickle.loads(pickle.dumps(SurrogateFitness(estimator, **options).fit(*rows)))
+    model.set_params(estimator__n_generations=5).fit(*rows)
+    assert options.get("min_true", 0) <= model.history_["n_true"].min()
+    assert model.history_["n_true"].max() < 16
+    assert_same_run(model, clone(model).fit(*rows))
+
+
+def test_kind_that_cannot_take_the_lead_sits_out(monkeypatch):
+    ratios, n_bred = [], screen.NetworkScreen.n_bred
+
+    def spy(self, plan, island, number, entry):
+        count = n_bred(self, plan, island, number, entry)
+        if not count:
+            ratios.append(island.species[number].best_error / island.best_error)
+        return count
+
+    monkeypatch.setattr(screen.NetworkScreen, "n_bred", spy)
+    estimator = CoevoRBFRegressor(network_population=16, random_state=0)
+    SurrogateFitness(estimator).fit(*make_friedman1(1000, noise=1, random_state=0))
+    assert min(ratios) > 1
+
+
+def test_defaults_are_left_as_they_are():
+    estimator = CoevoRBFRegressor(random_state=0)
+    model = SurrogateFitness(estimator).fit(X, y)
+    assert_array_equal(model.predict(X), estimator.fit(X, y).predict(X))
+    assert model.n_evaluations_ == estimator.n_evaluations_
 
 
 @pytest.mark.parametrize("params", [{}, {"network_population": 1, "readout": "solved"}])
@@ -262,6 +363,7 @@ def test_search_reaches_the_estimator_the_schedule_and_the_surrogate():
         ({"q2": 1.5}, "q2 must be"),
         ({"selection": "worst"}, "selection must be"),
         ({"min_true": -1}, "min_true"),
+        ({"min_true": "all"}, "min_true"),
     ],
 )
 def test_bad_options(options, message):
