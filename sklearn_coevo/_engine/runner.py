@@ -37,8 +37,8 @@ class Screen(Protocol):
     def name(self, plan: Plan) -> str:
         """Return what a warm start must find unchanged."""
 
-    def n_bred(self, plan: Plan, island: Island, number: int, entry: "Entry") -> int:
-        """Return how many networks of a kind are worth breeding; with none it sits out."""
+    def n_bred(self, plan: Plan, n_networks: int, is_first: bool) -> int:
+        """Return how many of a species' networks are worth breeding."""
 
     def __call__(
         self,
@@ -228,12 +228,7 @@ class IslandRunner:
         for number, entry in entries.items():
             if running and time.time() > deadline:
                 break
-            if self._screen:
-                entry = Entry(entry.kind, self._screen.n_bred(self.plan, island, number, entry))
-            if entry.n_networks:
-                n_true += len(self._run_species(island, number, entry, deadline).evaluated)
-            else:
-                island.species[number].errors.append(island.species[number].best_error)
+            n_true += len(self._run_species(island, number, entry, deadline).evaluated)
             running.append(island.species[number])
         island.record(
             running, n_true, **self._screen.figures(running, n_true) if self._screen else {}
@@ -241,6 +236,8 @@ class IslandRunner:
 
     def _run_species(self, island: Island, number: int, entry: Entry, deadline: float) -> Outcome:
         plan, (kind, n_networks) = self.plan, entry
+        if self._screen:
+            n_networks = self._screen.n_bred(plan, n_networks, number not in island.species)
         rng = np.random.default_rng([*island.seed, island.generation, 0, number])
         readout, gaussians = plan.readout_of(kind), self._gaussians(kind)
         rows = self._seen_by(island, kind, self._fold.training)

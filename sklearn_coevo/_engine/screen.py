@@ -17,9 +17,7 @@ from .evaluation import Evaluation
 from .island import Island, Species
 from .planning import Plan
 from .probe import Probe, few
-from .race import Lineage
 from .referee import Referee
-from .runner import Entry
 
 # A wild estimate must still give a finite, positive fitness.
 _LOG_ERROR_RANGE = (np.log(EPSILON), -np.log(EPSILON))
@@ -47,17 +45,13 @@ class NetworkScreen:
         has_fraction = not all(isinstance(q, Integral) for q in (self.q1, self.q2))
         return f"{name}, {plan.n_generations}" if has_fraction else name
 
-    def n_bred(self, plan: Plan, island: Island, number: int, entry: Entry) -> int:
-        """Return how many networks of a kind are worth breeding; with none it sits out."""
-        if self.schedule != "adaptive" or plan.breeding != "guided" or entry.n_networks == 1:
-            return entry.n_networks
-        species, floor = island.species.get(number), self._fewest(auto=0)
-        if species is None:
-            worth = 1  # it is random, and breeding soon replaces its neurons
-        else:
-            could_lead = Lineage(entry.kind, species.errors).outlook() <= island.best_error
-            worth = tuning.GUIDED_NETWORKS * (could_lead or species.age < self._q1(plan))
-        return min(entry.n_networks, max(worth, floor))
+    def n_bred(self, plan: Plan, n_networks: int, is_first: bool) -> int:
+        """Return how many of a species' networks are worth breeding."""
+        if self.schedule != "adaptive" or plan.breeding != "guided":
+            return n_networks
+        # The first networks are random, and guided breeding soon replaces their neurons.
+        worth = 1 if is_first else tuning.GUIDED_NETWORKS
+        return min(n_networks, max(worth, self._fewest(auto=1)))
 
     def __call__(
         self,
@@ -151,7 +145,8 @@ class NetworkScreen:
 
         idle = self._screening(plan, island.seed, lambda generation: 0, min_true=0)
         referee = Referee(idle, _state_for(species, features), features, rehearsed)
-        count = n_networks if species.age < self._q1(plan) else max(fewest, referee.n_worth())
+        q1 = Schedule(self.schedule, self.q1, self.q2, plan.n_generations).q1
+        count = n_networks if species.age < q1 else max(fewest, referee.n_worth())
         order = np.argsort(referee.estimates, kind="stable")
         chosen = (rng.permutation(order) if self.selection == "random" else order)[:count]
         true = evaluation.errors(networks, chosen) if count else np.empty(0)
@@ -163,9 +158,6 @@ class NetworkScreen:
 
     def _fewest(self, auto: int) -> int:
         return check_count("min_true", self.min_true, minimum=0, auto=auto)
-
-    def _q1(self, plan: Plan) -> int:
-        return Schedule(self.schedule, self.q1, self.q2, plan.n_generations).q1
 
     def _screening(self, plan: Plan, seed: list[int], schedule: Any, min_true: int) -> Screening:
         return Screening(

@@ -49,9 +49,8 @@ class SurrogateFitness(CallbackSupportMixin, MetaEstimatorMixin, PlainStateMixin
         How many networks of a generation are truly evaluated. ``"adaptive"`` evaluates the best
         if its rehearsal is among the best so far, more if the surrogate ranks badly, and all if
         rehearsals would cost more work than they save. Under guided breeding it also breeds
-        fewer networks, and none of a kind that cannot take the lead. ``"linear"`` is the
-        published schedule. A callable ``phi(generation)`` returns the number; generations
-        count from 1.
+        only two networks of each kind. ``"linear"`` is the published schedule. A callable
+        ``phi(generation)`` returns the number; generations count from 1.
     q1 : int or float, default=1
         The last generation that a named schedule evaluates in full. A float is a fraction of
         the estimator's `n_generations`.

@@ -243,21 +243,6 @@ def test_wide_guided_search_is_narrowed_and_can_be_continued(options):
     assert_same_run(model, clone(model).fit(*rows))
 
 
-def test_kind_that_cannot_take_the_lead_sits_out(monkeypatch):
-    ratios, n_bred = [], screen.NetworkScreen.n_bred
-
-    def spy(self, plan, island, number, entry):
-        count = n_bred(self, plan, island, number, entry)
-        if not count:
-            ratios.append(island.species[number].best_error / island.best_error)
-        return count
-
-    monkeypatch.setattr(screen.NetworkScreen, "n_bred", spy)
-    estimator = CoevoRBFRegressor(network_population=16, random_state=0)
-    SurrogateFitness(estimator).fit(*make_friedman1(1000, noise=1, random_state=0))
-    assert min(ratios) > 1
-
-
 def test_defaults_are_left_as_they_are():
     estimator = CoevoRBFRegressor(random_state=0)
     model = SurrogateFitness(estimator).fit(X, y)
