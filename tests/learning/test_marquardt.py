@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 
 from sklearn_coevo._engine.simplifying import enough_terms
 from sklearn_coevo._engine.tuning import MARQUARDT
+from sklearn_coevo._learning.losses import SquaredError
 from sklearn_coevo._learning.marquardt import _gauss_newton
 from sklearn_coevo._learning.pruning import pruning_path
 from sklearn_coevo._rbf.genes import Layout
@@ -72,7 +73,7 @@ def test_training_converges_on_exact_targets(layout):
     network.values += 0.1 * rng.normal(size=network.values.shape)
     before = 2 * refitted(network, rows, Ridge(0, 0))[1]
     for _ in range(3):
-        MARQUARDT.train(network, training(rows, noise=1e-9))
+        MARQUARDT["solved"].train(network, training(rows, noise=1e-9))
     assert naive.squared_error(one_by_one(network, rows)[0], *arrays(rows)) < 1e-4 * before
 
 
@@ -81,7 +82,7 @@ def test_pruning_takes_the_useless_terms_first():
     network.weights[0, 0], network.slopes[0, 0] = [2, 0, -2], [0, 1]
     targets = naive.outputs(one_by_one(network, rows)[0], rows.features)
     lesson = training(replace(rows, targets=targets), noise=1e-9)
-    path = list(pruning_path(network, lesson, MARQUARDT, most=4))
+    path = list(pruning_path(network, lesson, MARQUARDT["solved"], most=4))
     assert [one.n_neurons + len(own.trend) for one, own in path] == [4, 3, 2, 1, 0]
     errors = [naive.squared_error(one_by_one(*pair)[0], *arrays(pair[1])) for pair in path]
     assert errors[1] < 1e-8 < errors[2] < errors[3] < errors[4]
@@ -91,5 +92,5 @@ def test_pruning_takes_the_useless_terms_first():
 def test_a_term_must_gain_more_than_chance_would():
     weights, luck = np.full(100, 0.01), np.resize([1.0, -1], 100)
     steady, erratic = (np.c_[[5, 1, 0.98]] + np.outer([0, 0, size], luck) for size in (0.01, 0.9))
-    assert enough_terms(steady, weights) == 2
-    assert enough_terms(erratic, weights) == 1
+    assert enough_terms(steady, weights, SquaredError()) == 2
+    assert enough_terms(erratic, weights, SquaredError()) == 1
