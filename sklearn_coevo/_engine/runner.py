@@ -37,6 +37,9 @@ class Screen(Protocol):
     def name(self, plan: Plan) -> str:
         """Return what a warm start must find unchanged."""
 
+    def n_bred(self, plan: Plan, n_networks: int, is_first: bool) -> int:
+        """Return how many of a species' networks are worth breeding."""
+
     def __call__(
         self,
         plan: Plan,
@@ -233,6 +236,8 @@ class IslandRunner:
 
     def _run_species(self, island: Island, number: int, entry: Entry, deadline: float) -> Outcome:
         plan, (kind, n_networks) = self.plan, entry
+        if self._screen:
+            n_networks = self._screen.n_bred(plan, n_networks, number not in island.species)
         rng = np.random.default_rng([*island.seed, island.generation, 0, number])
         readout, gaussians = plan.readout_of(kind), self._gaussians(kind)
         rows = self._seen_by(island, kind, self._fold.training)
