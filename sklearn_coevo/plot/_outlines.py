@@ -69,6 +69,7 @@ def _angles(centers: np.ndarray, axes: np.ndarray, view: np.ndarray) -> np.ndarr
     phase = np.arctan2(axes[:, :, 1:], axes[:, :, :1])
     grid = np.linspace(view[0], view[1], _N_GRID_LINES, axis=1)
     turn = np.arccos(((grid - centers[:, :, None]) / reach).clip(-1, 1))
-    crossings = np.hstack([phase + turn, phase - turn]).reshape(len(centers), -1) % (2 * np.pi)
+    crossings = np.hstack([phase + turn, phase - turn]) % (2 * np.pi)
+    crossings = crossings.reshape(len(centers), 4 * _N_GRID_LINES)
     even = np.tile(np.linspace(0, 2 * np.pi, _N_ANGLES + 1), (len(centers), 1))
     return np.sort(np.hstack([even, crossings]), axis=1)

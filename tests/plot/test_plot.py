@@ -14,7 +14,13 @@ from sklearn.model_selection import GridSearchCV, ParameterGrid
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from sklearn_coevo import CoevoRBFClassifier, CoevoRBFRegressor, SurrogateFitness, paper_grid
+from sklearn_coevo import (
+    CoevoRBFClassifier,
+    CoevoRBFRegressor,
+    SurrogateFitness,
+    paper_grid,
+    readable_params,
+)
 from sklearn_coevo.baselines import SANEClassifier
 from sklearn_coevo.credit import TopNetworksCredit, WeightCredit
 from sklearn_coevo.plot import (
@@ -453,3 +459,11 @@ def test_missing_matplotlib_is_named(regressor, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
     with pytest.raises(ImportError, match="pip install matplotlib"):
         HistoryDisplay.from_estimator(regressor)
+
+
+def test_model_of_one_straight_line_shows_its_rows_and_no_neuron():
+    model = CoevoRBFRegressor(**readable_params(1, 1), n_islands=1, random_state=0).fit(Z, Z[:, 0])
+    display = NeuronDisplay.from_estimator(model, Z)
+    display.figure_.canvas.draw()
+    assert len(display.scatter_.get_offsets()) == len(Z)
+    assert display.ax_.get_legend().get_title().get_text().startswith("0 of 0 neurons")
