@@ -28,6 +28,10 @@ def as_individuals(population: ArrayLike) -> np.ndarray:
         numbers = np.array(population)
         if numbers.dtype.kind in _NUMERIC_KINDS and numbers.ndim == 2:
             return numbers
+    for column in objects.T:  # among text, pandas writes None as NaN
+        gaps = np.array([isinstance(entry, float) and math.isnan(entry) for entry in column])
+        if set(map(type, column[~gaps])) == {str}:
+            column[gaps] = None
     return objects
 
 

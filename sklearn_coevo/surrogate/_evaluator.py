@@ -160,12 +160,14 @@ class SurrogateEvaluator:
         places: dict[tuple, int] = {}
         place = np.array([places.setdefault(tuple(x), len(places)) for x in individuals.tolist()])
         individuals = individuals[np.unique(place, return_index=True)[1]]
+        n_earlier = self.n_evaluations_
         X = self._features(individuals)
         result = self._screening(
             X,
             [self._losses.get(key, np.nan) for key in places],
             lambda rows: self._evaluate(X[rows], individuals[rows]),
         )
+        result = result._replace(n_true=self.n_evaluations_ - n_earlier)
         self.estimated_ = result.estimated[place]
         for name, column in self.history_.items():
             column.append(getattr(result, name))
@@ -185,7 +187,7 @@ class SurrogateEvaluator:
         return self._choices.decode(self._screening.propose(self._choices.free))
 
     def _features(self, individuals: np.ndarray) -> np.ndarray:
-        """Return the features; if a new choice adds one, the surrogate learns everything anew."""
+        """Return the features. A new choice adds one: it is tried, and all is learned anew."""
         n_choices = len(self._choices.places)
         X = self._choices.encode(individuals)
         if len(self._choices.places) > n_choices:
@@ -194,6 +196,9 @@ class SurrogateEvaluator:
             )
             losses = np.array(list(self._losses.values()))
             self._screening.restart(known, losses)
+            # Nothing that is known says how good a choice is that was never tried.
+            rows = np.unique(X[:, individuals.shape[1] + n_choices :].argmax(axis=0))
+            self._screening.learn(X[rows], self._evaluate(X[rows], individuals[rows]))
         return X
 
     def _evaluate(self, X: np.ndarray, individuals: np.ndarray) -> np.ndarray:

@@ -259,6 +259,21 @@ def test_every_surrogate_takes_new_choices_and_none_is_evaluated_twice(surrogate
     assert len(function.calls) == len(dict(function.calls)) == 24
 
 
+def test_choice_that_appears_once_is_tried():
+    evaluator = SurrogateEvaluator(lambda x: x[0] ** 2 - 9 * (x[1] == "new"), random_state=0)
+    rng = np.random.default_rng(0)
+    for _ in range(4):
+        evaluator([[rng.normal(), "old"] for _ in range(20)])
+    values = evaluator([[rng.normal(), "old"] for _ in range(19)] + [[2.0, "new"]])
+    assert values[-1] == evaluator.best_value_ == -5
+    assert sum(evaluator.history_["n_true"]) == evaluator.n_evaluations_
+
+
+def test_none_among_text_comes_out_of_a_frame_as_none():
+    evaluator = SurrogateEvaluator(lambda x: x[0] + {"relu": 10, None: 20}[x[1]])
+    assert_array_equal(evaluator(pd.DataFrame([[1, "relu"], [2, None]])), [11, 22])
+
+
 def test_entry_may_be_a_number_or_a_choice():
     evaluator = SurrogateEvaluator(lambda x: {None: 0, (8, 8): 1}.get(x[0], 2))
     assert_array_equal(evaluator([[3, "a"], [None, "a"], [(8, 8), "b"], [0, "a"]]), [2, 0, 1, 2])
