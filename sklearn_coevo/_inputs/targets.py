@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,10 @@ def read_values(y: Any, name: str = "y") -> np.ndarray:
     """Return a regression target as finite floats, in one or two dimensions."""
     _require(y, name)
     try:
+        # As floats these would be ticks of an unnamed unit, and a gap would be -9e18 of them.
+        first_row = np.atleast_1d(np.asarray(y))[:1].flat
+        if any(isinstance(v, date | timedelta | np.datetime64 | np.timedelta64) for v in first_row):
+            raise ValueError("It holds dates or durations: convert them to seconds or days.")
         return check_array(y, ensure_2d=False, dtype=np.float64, input_name=name)
     except ValueError as error:
         raise ValueError(f"{name} must hold finite numbers. {error}") from error

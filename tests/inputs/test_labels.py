@@ -5,6 +5,7 @@ import pyarrow as pa
 import pytest
 
 from sklearn_coevo._inputs.labels import read_labels
+from sklearn_coevo._inputs.targets import read_values
 
 CONTAINERS = [
     list,
@@ -31,3 +32,15 @@ def test_labels_keep_their_type(container, y):
 def test_bad_labels_are_named(y):
     with pytest.raises(ValueError, match="y_val"):
         read_labels(y, "y_val")
+
+
+@pytest.mark.parametrize("container", [np.asarray, pd.Series, pd.DataFrame, pl.Series, pa.array])
+@pytest.mark.parametrize("dtype", ["m8[ms]", "M8[ms]"])
+def test_dates_and_durations_are_refused_as_a_regression_target(container, dtype):
+    with pytest.raises(ValueError, match="dates or durations"):
+        read_values(container(np.array([1, "NaT", 3], dtype=dtype)))
+
+
+def test_dates_with_a_zone_are_refused_as_a_regression_target():
+    with pytest.raises(ValueError, match="dates or durations"):
+        read_values(pd.Series(pd.to_datetime([None, "2024-01-01"], utc=True)))
