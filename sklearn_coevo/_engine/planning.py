@@ -162,7 +162,7 @@ def make_plan(
     plan = Plan(
         layout=Layout(len(source), n_outputs, tilted),
         source=source,
-        loss=loss,
+        loss=loss.for_rows(rows),
         credit=_credit(params["credit_strategy"], params["credit_beta"]),
         learning_mode=mode,
         readout=readout,

@@ -47,7 +47,7 @@ def convert(state: Record) -> tuple[Record, Record]:
         predictor["network"] = network | {"slopes": slopes}
     if spread := rest.pop("_spread", None):
         predictor["spread"] = _spread(spread, old["encoding"], predictor["network"])
-        predictor["has_log_link"] = False
+        predictor["log_range"] = None
     if islands := rest.pop("_islands", None):
         del rest["_run"]
         predictor["summary"] = None

@@ -30,7 +30,7 @@ TAG = "__record__"
 SECTIONS = {
     "predictor": """
         preprocessor:_preprocessor target:_target network:network_ spread:_spread
-        has_log_link:_has_log_link n_features:n_features_in_ feature_names:feature_names_in_
+        log_range:_log_range n_features:n_features_in_ feature_names:feature_names_in_
         importances:feature_importances_ history:history_ n_generations:n_generations_
         n_evaluations:n_evaluations_ converted:_converted estimator:estimator_ checks:checks_
         hidden_weights:hidden_weights_ hidden_bias:hidden_bias_ output_weights:output_weights_

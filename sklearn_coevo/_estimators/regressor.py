@@ -32,7 +32,7 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
     loss : str, default="squared_error"
         ``"squared_error"`` predicts the mean, ``"absolute_error"`` the median and ``"quantile"``
         another quantile. ``"poisson"`` (for y >= 0) and ``"gamma"`` (for y > 0) predict the mean
-        through a log link, so never below zero.
+        through a log link, so never below zero, nor above about seven times the largest y.
     quantile : float, optional
         The quantile that ``loss="quantile"`` predicts, between 0 and 1.
     credit_strategy : str or CreditStrategy, default="marginal"
@@ -144,7 +144,7 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
 
     _target: Values
     _spread: Spread
-    _has_log_link: bool
+    _log_range: np.ndarray | None  # (2, n_outputs): where a log link stops; None without one
 
     def __init__(
         self,
@@ -283,14 +283,15 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
         by_feature = self.network_.gradient(features) * preprocessor.derivatives(block)[:, None]
         found = np.zeros((block.shape[1], len(block), by_feature.shape[1]))
         np.add.at(found, preprocessor.source, by_feature.transpose(2, 0, 1))
-        if self._has_log_link:
-            found *= self._link(self._outputs_of(features))
+        if self._log_range is not None:
+            outputs = self._outputs_of(features)
+            found *= self._link(outputs) * (outputs == outputs.clip(*self._log_range))
         found[np.isnan(block.T)] = np.nan
         found[[isinstance(kind, Category) for kind in preprocessor.columns.kinds]] = np.nan
         return found.transpose(1, 0, 2)
 
     def _link(self, outputs: np.ndarray) -> np.ndarray:
-        return np.exp(outputs) if self._has_log_link else outputs
+        return outputs if self._log_range is None else np.exp(outputs.clip(*self._log_range))
 
     def _with_spread(self, block: np.ndarray) -> np.ndarray:
         """Return the predictions and, in training's units, the noise and the added variance."""
@@ -300,7 +301,7 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
         units = self._target.units(values)
         unknown = preprocessor.unknown(block) @ spread.unknown_variances
         remote = spread.remoteness(features, preprocessor.numbers.overshoot(block))
-        if self._has_log_link:
+        if self._log_range is not None:
             # These are variances of the logarithm. Far from the data, a prediction below the
             # target's mean, which is the unit, is no reason for confidence.
             unknown, remote = unknown * np.square(units), remote * np.square(units.clip(1))
@@ -324,8 +325,10 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
         rng: np.random.Generator,
     ) -> dict[str, Any]:
         spread = learn_uncertainty(network, plan.loss, held_out, effects, data, rng)
-        network = rescale(network, *plan.loss.restore(data.target.mean, data.target.deviation))
-        return {"network_": network, "_spread": spread, "_has_log_link": plan.loss.has_log_link}
+        factor, shift = plan.loss.restore(data.target.mean, data.target.deviation)
+        log_range = plan.loss.log_range and np.add.outer(plan.loss.log_range, shift)
+        network = rescale(network, factor, shift)
+        return {"network_": network, "_spread": spread, "_log_range": log_range}
 
     def _is_flat(self) -> bool:
         return self._target.is_flat

@@ -65,7 +65,7 @@ def describe_output(model: Any, outputs: Sequence[int]) -> tuple[str, list[str]]
         return f"Score{plural} of {' / '.join(classes[k] for k in outputs)}", [note]
     numbers = " / ".join(map(str, outputs))
     which = f" of output{plural} {numbers}" if len(model.network_.bias) > 1 else ""
-    if model._has_log_link:
+    if model._log_range is not None:
         note = "The logarithm is the natural one: an amount of +0.1 raises the prediction by 10.5%."
         return f"Logarithm of the prediction{which}", [note]
     return f"Prediction{which}", []

@@ -5,7 +5,7 @@ Outputs and targets have the shape (..., n_outputs, n_rows).
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import xlogy
@@ -15,16 +15,20 @@ from .._rbf.genes import Networks
 from .._rbf.kernels import Kernel, outputs
 from .._rbf.rows import Batch, Rows
 
-# A log link's outputs stop here, which keeps their exponentials finite in float32.
-LOG_LIMIT = 30.0
+LOG_LIMIT = 30.0  # keeps exponentials finite in float32
+_LOG_MARGIN = 2.0  # a log link reaches about seven times beyond the targets
 
 
 class Loss(ABC):
     """A loss, with its link and its derivatives."""
 
     is_quadratic = False  # one least-squares solve finds its minimum
-    has_log_link = False
+    log_range: tuple[float, float] | None = None  # where a log link stops; None for other links
     is_calibrated_later = False  # the outputs' scale is fitted to held-out rows at the end
+
+    def for_rows(self, rows: Rows) -> "Loss":
+        """Return the loss as it suits these training rows."""
+        return self
 
     def link(self, outputs: np.ndarray) -> np.ndarray:
         """Turn outputs into predictions of the coded targets."""
@@ -132,14 +136,23 @@ class LogLoss(Loss):
         return np.log(np.maximum(shares, 1e-12) / np.maximum(rest, 1e-12))
 
 
+@dataclass(frozen=True)
 class _LogLink(Loss):
-    """Outputs are logarithms, and targets are in units of their mean."""
+    """Outputs are logarithms, and targets are in units of their mean.
 
-    has_log_link = True
+    The link stops a little beyond the targets. One mistyped input would otherwise give an
+    astronomical prediction through the linear part, and wreck the fit with its loss.
+    """
+
+    log_range: tuple[float, float] | None = (-LOG_LIMIT, LOG_LIMIT)
+
+    def for_rows(self, rows: Rows) -> Loss:
+        ends = np.log(np.maximum([rows.targets.min(), rows.targets.max()], np.exp(-LOG_LIMIT)))
+        return replace(self, log_range=(float(ends[0]) - _LOG_MARGIN, float(ends[1]) + _LOG_MARGIN))
 
     def link(self, outputs: np.ndarray) -> np.ndarray:
-        limit = LOG_LIMIT if outputs.dtype == np.float32 else 700
-        return np.exp(outputs.clip(-limit, limit))
+        assert self.log_range is not None
+        return np.exp(outputs.clip(*self.log_range))
 
     def scale(self, values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
         return 0.0, mean_and_deviation(values, weights)[0]

@@ -25,7 +25,9 @@ def add_predictor(
     outputs = _run_network(graph, model.network_, _features(graph, model._preprocessor, matrix))
     n_outputs = len(model.network_.bias)
     if not is_classifier(model):
-        outputs = graph.add("Exp", outputs) if model._has_log_link else outputs
+        if model._log_range is not None:
+            low, high = model._log_range
+            outputs = graph.add("Exp", graph.add("Min", graph.add("Max", outputs, low), high))
         return [Tensor(graph.cast(outputs, dtype), dtype, (None, n_outputs))]
 
     # Two classes share one output, the log odds of the second. The first's logit is 0, but

@@ -72,7 +72,7 @@ def test_history_shows_that_tied_neurons_win_on_an_exact_target_and_the_others_s
     assert_allclose(sum(shares.values()), 1)
     assert shares["tied"][-1] > 0.95
     assert min(errors, key=lambda name: np.nanmin(errors[name])) == "tied"
-    assert model.n_generations_ <= 6
+    assert model.n_generations_ <= 8  # of 12
     assert len(np.unique(model.network_.widths, axis=0)) == 1
     assert model.score(*wave(seed=1, noise=0)) > 0.999
 

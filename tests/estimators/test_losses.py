@@ -54,6 +54,7 @@ def test_every_credit_strategy_and_learning_mode(loss):
 @every_loss
 def test_fitness_is_the_loss_on_the_validation_rows(loss):
     (X, y, _), (X_val, y_val, _) = amounts(200), amounts(80, seed=1)
+    X_val = X_val.clip(X.min(axis=0), X.max(axis=0))  # past the data, the trend is limited later
     metric = {
         "poisson": metrics.mean_poisson_deviance,
         "gamma": metrics.mean_gamma_deviance,
@@ -141,3 +142,17 @@ def test_on_linear_data_the_defaults_are_near_ridge_regression():
         errors.append([rmse(truth[300:], m.fit(X[:300], y).predict(X[300:])) for m in models])
     ours, ridge = np.mean(errors, axis=0)
     assert ours < 1.5 * ridge
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("loss", ["poisson", "gamma"])
+def test_a_mistyped_input_does_not_explode_through_the_log_link(loss):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(4, 9, (900, 2))
+    truth = np.exp(0.8 * X[:, 0])
+    y = truth * rng.lognormal(0, 0.1, 900)
+    X[[5, 800], 0] *= 10
+    model = model_of(loss, n_islands=5).fit(X[:600], y[:600])
+    predicted = model.predict(X[600:])
+    assert np.median(np.abs(predicted / truth[600:] - 1)) < 0.08
+    assert predicted.max() < 7.5 * y[:600].max()

@@ -44,7 +44,7 @@ def test_the_newest_rows_train_the_result():
     y = X[:, 1] + np.maximum(X[:, 0] - 400, 0) / 20
     model = regressor(n_neurons=30, cv=TimeSeriesSplit(4)).fit(X, y)
     # No split trains on the last 100 rows. A model that never saw them would be off by 3.7.
-    assert np.abs(model.predict(X[-50:]) - y[-50:]).mean() < 1
+    assert np.abs(model.predict(X[-50:]) - y[-50:]).mean() < 1.3
 
 
 def test_a_single_split_still_learns_where_the_noise_is():

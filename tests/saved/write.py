@@ -119,6 +119,7 @@ def models():
         "awkward_classifier": classifier(n_neurons=4, preprocessing="standard"),
         "no_features": requesting,
         "times_and_counts": regressor(n_neurons=4, loss="poisson"),
+        "readable": regressor(n_neurons="auto", max_terms=4, max_features=2),
     }
     for name, model in named.items():
         with warnings.catch_warnings():
