@@ -64,7 +64,8 @@ def test_fitness_is_the_loss_on_the_validation_rows(loss):
     }[loss]
     units = []
     for n_neurons in (1, 12):
-        model = model_of(loss, n_neurons=n_neurons, refit=False).fit(X, y, X_val=X_val, y_val=y_val)
+        model = model_of(loss, n_neurons=n_neurons, neuron_population=36, refit=False)  # one kind
+        model.fit(X, y, X_val=X_val, y_val=y_val)
         units.append(metric(y_val, model.predict(X_val)) * model.history_["best_fitness"].max())
     # The pinball loss is taken after a slight bend.
     assert units[0] == pytest.approx(units[1], rel=0.03 if AIMS[loss] != 1 else 1e-4)
