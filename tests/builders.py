@@ -29,7 +29,8 @@ def random_rows(layout: Layout, n_rows, rng, dtype=np.float64, n_trend=0):
     X = rng.normal(size=(n_rows, layout.n_features + n_straight))
     Y = np.sin(X @ rng.normal(size=(X.shape[1], layout.n_outputs)))
     # Batches keep their weights in float32, which holds these exactly.
-    weights = (1 + rng.multinomial(4096 - n_rows, rng.dirichlet(np.full(n_rows, 4)))) / 4096
+    total = max(4096, 2 ** n_rows.bit_length())
+    weights = (1 + rng.multinomial(total - n_rows, rng.dirichlet(np.full(n_rows, 4)))) / total
     trend = Trend(
         np.arange(X.shape[1] - n_trend, X.shape[1]), (1 + np.arange(n_trend, dtype=dtype)) / 2
     )

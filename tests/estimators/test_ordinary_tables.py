@@ -85,7 +85,7 @@ def test_declared_categories_are_not_reread(rng):
 @pytest.mark.parametrize("form", ["pandas", "arrow", "text", "text in UTC"])
 def test_the_trend_and_the_cycles_of_time_stamps(rng, form):
     seconds = rng.integers(900 * 86_400, size=2500)
-    when, days = np.datetime64("2021-01-04T00:00:00") + seconds, seconds / 86_400
+    when, days = np.datetime64("2021-01-04T00:00:00") + seconds.astype("m8[s]"), seconds / 86_400
     truth = days / 400 + (days % 7 >= 5) + np.sin(2 * np.pi * days) + np.cos(days / 58.13)
     if "text" in form:
         when = np.datetime_as_string(when, timezone="UTC" if "UTC" in form else "naive")

@@ -88,7 +88,9 @@ def test_a_far_center_is_still_a_date():
 
 @pytest.mark.parametrize("suffix", ["", "Z", "+00:00", "-03:00"])
 def test_a_long_column_of_text_is_read_as_each_cell_is(suffix):
-    stamps = np.datetime64("1969-06-01", "ns") + 10**15 * np.arange(60) + 123_456_789
+    stamps = np.datetime64("1969-06-01", "ns") + (10**15 * np.arange(60) + 123_456_789).astype(
+        "m8[ns]"
+    )
     texts = [np.datetime_as_string(t, ["m", "s", "ms", "ns"][i % 4]) for i, t in enumerate(stamps)]
     texts = [*(text + suffix for text in texts), "1971-02-03", "1971/02/04", "", None]
     columns, matrix = learn(texts)

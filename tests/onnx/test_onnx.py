@@ -250,7 +250,7 @@ def test_dates_times_and_durations_enter_as_days():
     day = pd.Timestamp("1969-01-01") + hours  # on both sides of day 0
     zoned = day.tz_localize("UTC").tz_convert("America/New_York")
     frame = pd.DataFrame({"day": day, "zoned": zoned, "clock": day.time, "wait": hours % hours[7]})
-    model = regressor().fit(frame, Y + (day.dayofweek > 4))
+    model = regressor().fit(frame, Y + (day.day_of_week > 4))
     assert any(isinstance(encoder, Cycles) for encoder in model._preprocessor.encoders)
     proto = to_onnx(model, frame)
     assert_agrees(model, frame.mask(np.eye(150, 4, dtype=bool)), proto, tolerance=1e-9)
