@@ -89,7 +89,7 @@ class Archipelago:
     ) -> None:
         self.plan, self.run, self._deadline = plan, run, deadline
         self._runners = [IslandRunner(plan, fold, screen) for fold in folds]
-        self._workers = Workers(self._runners, n_jobs)
+        self.workers = Workers(self._runners, n_jobs)
         self._everything = folds[0].everything
         self._is_given = folds[0].is_given
         held_out = [runner.held_out for runner in self._runners]
@@ -111,7 +111,7 @@ class Archipelago:
         plan, start = self.plan, time.time()
         deadline = start + (1 - tuning.TIME_RESERVE) * (self._deadline - start)
         is_judged = plan.races or plan.stops_early or plan.blends_linear
-        in_step = is_judged or every_generation or self._workers.n_workers == 1
+        in_step = is_judged or every_generation or self.workers.n_workers == 1
         stride = 1 if in_step else 1 + plan.n_generations // (12 if watch else 1)
         while (done := min(island.generation for island in self.run.islands)) < plan.n_generations:
             if (done and time.time() > deadline) or not (entries := self.run.race.entries(plan)):
@@ -122,7 +122,7 @@ class Archipelago:
 
     def _run_round(self, entries: dict[int, Entry], until: int, deadline: float) -> None:
         run, jobs = self.run, [(island, entries, until) for island in self.run.islands]
-        results = self._workers.map(IslandRunner.advance, jobs, deadline - time.time())
+        results = self.workers.map(IslandRunner.advance, jobs, deadline - time.time())
         run.islands = [island for island, _ in results]
         for known, (_, changed) in zip(self._outputs, results, strict=True):
             known.update(changed)
@@ -159,7 +159,7 @@ class Archipelago:
     def _simplest(self) -> Result:
         """Let held-out rows choose the number of terms, and all the rows the island."""
         islands, loss, half = self.run.islands, self.plan.loss, (self._deadline - time.time()) / 2
-        paths = self._workers.map(IslandRunner.simplify, [(own, None) for own in islands], half)
+        paths = self.workers.map(IslandRunner.simplify, [(own, None) for own in islands], half)
         held_out = [runner.held_out for runner in self._runners]
         outputs = np.concatenate(
             [
@@ -173,7 +173,7 @@ class Archipelago:
         jobs = [(island, n_terms) for island in islands]
         finalists = [
             path[0]
-            for path in self._workers.map(IslandRunner.simplify, jobs, self._deadline - time.time())
+            for path in self.workers.map(IslandRunner.simplify, jobs, self._deadline - time.time())
         ]
         rows = self._everything.select(self._everything.index[: tuning.VALIDATION_ROWS])
         found = np.array([one.predict(rows.features[rows.index]).T for one in finalists])
@@ -201,7 +201,7 @@ class Archipelago:
                 size = int(max(kind.n_neurons, min(wanted, len(self._everything))))
                 widths = np.mean([own.species[number].log_widths() for own in islands], axis=0)
                 jobs[chosen[0]][2][number] = size, widths
-        found = self._workers.map(IslandRunner.finish, jobs, self._deadline - time.time())
+        found = self.workers.map(IslandRunner.finish, jobs, self._deadline - time.time())
         parts = []
         for number, share in race.shares.items():
             networks = [own[number] for own in found if number in own]

@@ -3,7 +3,7 @@
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from threading import Lock, Thread
@@ -94,12 +94,17 @@ class Workers:
 
     def __init__(self, settled: list[Any], n_jobs: int | None) -> None:
         self.n_workers = min(effective_n_jobs(n_jobs), len(settled))
-        self._n_jobs = n_jobs
+        # joblib maps large arrays into its workers; "c" copies a page when it is written to.
+        self._parallel = Parallel(n_jobs, batch_size=1, pre_dispatch="n_jobs", mmap_mode="c")
         self._handles: list[Any] = [_Parcel(item) for item in settled]
         self._at_home = self._started = self.n_workers == 1
         backend = get_active_backend()[0]
         if not self._at_home and hasattr(backend, "client"):
             self._settle_on_dask(backend.client, backend.submit_kwargs)
+
+    def kept(self) -> AbstractContextManager[Any]:
+        """Return a context in which the mapped arrays stay in place from call to call."""
+        return nullcontext() if self._at_home else self._parallel
 
     def _settle_on_dask(self, client: Any, options: dict[str, Any]) -> None:
         """Send the objects as tasks. Dask could not restore a dead worker's if they were scattered.
@@ -127,7 +132,7 @@ class Workers:
         end = time.time() + seconds
         if not self._started and seconds < float("inf"):
             # A new process spends a second on imports, which its own clock would not count.
-            self._run(delayed(_same)(_Parcel(None)) for _ in range(self.n_workers))
+            self._parallel(delayed(_same)(_Parcel(None)) for _ in range(self.n_workers))
         self._started = True
         n_waves = -(-len(self._handles) // self.n_workers)
         share = (end - time.time()) / n_waves
@@ -138,8 +143,4 @@ class Workers:
         )
         if self._at_home:
             return [_call(*job) for job in jobs]
-        return self._run(delayed(_call)(*job) for job in jobs)
-
-    def _run(self, jobs: Iterator[Any]) -> list[Any]:
-        # joblib maps large arrays into its workers; "c" copies a page when it is written to.
-        return Parallel(self._n_jobs, batch_size=1, pre_dispatch="n_jobs", mmap_mode="c")(jobs)
+        return self._parallel(delayed(_call)(*job) for job in jobs)

@@ -200,10 +200,12 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
             callbacks = Callbacks(
                 self, plan.n_generations, X, y, metadata, lambda: fitted() | {"_run": deepcopy(run)}
             )
-        with watching(archipelago, bool(params["verbose"]), callbacks) as watch:
-            archipelago.evolve(watch, every_generation=callbacks is not None)
+        with archipelago.workers.kept():
+            with watching(archipelago, bool(params["verbose"]), callbacks) as watch:
+                archipelago.evolve(watch, every_generation=callbacks is not None)
+            attributes = fitted()
         self.__dict__.pop("errors_by_terms_", None)
-        self.__dict__.update(fitted())
+        self.__dict__.update(attributes)
         if callbacks is not None:
             callbacks.end_fit()
 
