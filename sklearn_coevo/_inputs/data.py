@@ -12,14 +12,14 @@ from sklearn.utils import gen_batches
 from .._rbf.rows import Rows
 from .columns import UNKNOWN, Category
 from .features import FeatureLearner, Features
-from .labels import read_labels
 from .numbers import numbers_of, robust_map
 from .preprocessor import Preprocessor
 from .repeats import chance_copies, near_copies, tempered
-from .rows import BLOCK_CELLS, DistinctRows, check_weights, distinct_rows
-from .splits import read_groups, read_splits, training_and_test
+from .rows import BLOCK_CELLS, DistinctRows, distinct_rows
+from .splits import read_splits, training_and_test
 from .table import Columns, learn_columns, note_features
-from .targets import Classes, Scale, Values, read_values, weigh_classes
+from .targets import Classes, Scale, Values, weigh_classes
+from .vectors import check_weights, read_groups, read_labels, read_values
 
 Target = TypeVar("Target", Classes, Values)
 

@@ -1,9 +1,9 @@
 """Sample weights, and the distinct rows of a training set in a canonical order."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from sklearn.utils import check_array, gen_batches
+from sklearn.utils import gen_batches
 
 BLOCK_CELLS = 2**18
 _WEIGHT_BITS = 32
@@ -16,34 +16,6 @@ class DistinctRows(NamedTuple):
     weights: np.ndarray  # summed over duplicates; they add up to 1
     inputs: np.ndarray  # 0, 1, 2, ... ascending, shared by rows with equal X
     copies: np.ndarray  # how often each was given; weights of 1 or more are read as counts
-
-
-def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
-    """Return a new float64 array with one valid weight for each row."""
-    if sample_weight is None:
-        return np.ones(n_rows)
-    weights = np.asarray(sample_weight)
-    if weights.ndim == 0:
-        weights = np.full(n_rows, weights)
-    if weights.shape != (n_rows,):
-        raise ValueError(
-            f"sample_weight.shape == {weights.shape}, expected {(n_rows,)}: one per row."
-        )
-    try:
-        weights = check_array(
-            weights, ensure_2d=False, dtype=np.float64, ensure_all_finite=False, copy=True
-        )
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"sample_weight must hold real numbers: {error}") from error
-    if not np.isfinite(weights).all():
-        raise ValueError("sample_weight contains NaN or infinity; weights must be finite.")
-    if weights.min() < 0:
-        raise ValueError("Negative values in data passed to `sample_weight`; weights must be >= 0.")
-    if not weights.any():
-        raise ValueError(
-            "sample_weight is zero for every row; at least one weight must be positive."
-        )
-    return weights
 
 
 def distinct_rows(X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> DistinctRows:

@@ -5,27 +5,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.model_selection import GroupKFold, check_cv
-from sklearn.utils import column_or_1d
-
-
-def read_groups(groups: Any, n_rows: int) -> np.ndarray | None:
-    """Return a number for each row's group."""
-    if groups is None:
-        return None
-    labels = column_or_1d(np.asarray(groups))
-    if len(labels) != n_rows:
-        raise ValueError(
-            f"groups must have one entry for each of {n_rows} rows; got {len(labels)}."
-        )
-    try:
-        if (labels != labels).any():
-            raise TypeError
-        names, numbers = np.unique(labels, return_inverse=True)
-    except TypeError as error:
-        raise ValueError("groups has missing entries, or entries of mixed types.") from error
-    if len(names) < 2:
-        raise ValueError("groups needs at least two groups, so that one can be held out.")
-    return numbers
 
 
 def read_splits(

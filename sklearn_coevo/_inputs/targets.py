@@ -1,15 +1,13 @@
-"""Reads targets, and codes them for training."""
+"""Codes targets for training."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array
 
 from .._checks import check_number, check_option
-from .labels import read_labels
+from .vectors import read_labels, read_values
 
 # More classes than this, each with only a few rows, are taken for a regression target or for names.
 _MANY_CLASSES, _FEW_ROWS = 200, 4
@@ -18,24 +16,6 @@ _ROWS_AT_A_BOUND = 10  # were a value beyond them possible, so many rows would h
 
 # A target's values and weights -> its origin and unit
 Scale = Callable[[np.ndarray, np.ndarray], tuple[float, float]]
-
-
-def _require(y: Any, name: str) -> None:
-    if y is None:
-        raise ValueError(f"This estimator requires {name} to be passed, but the target y is None.")
-
-
-def read_values(y: Any, name: str = "y") -> np.ndarray:
-    """Return a regression target as finite floats, in one or two dimensions."""
-    _require(y, name)
-    try:
-        # As floats these would be ticks of an unnamed unit, and a gap would be -9e18 of them.
-        first_row = np.atleast_1d(np.asarray(y))[:1].flat
-        if any(isinstance(v, date | timedelta | np.datetime64 | np.timedelta64) for v in first_row):
-            raise ValueError("It holds dates or durations: convert them to seconds or days.")
-        return check_array(y, ensure_2d=False, dtype=np.float64, input_name=name)
-    except ValueError as error:
-        raise ValueError(f"{name} must hold finite numbers. {error}") from error
 
 
 @dataclass(frozen=True)
