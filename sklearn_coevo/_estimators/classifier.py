@@ -8,6 +8,7 @@ from .._engine.archipelago import HeldOut
 from .._engine.planning import Plan
 from .._inputs.data import Arguments, Data, prepare_classes
 from .._inspection.calibration import fit_logit_scale
+from .._inspection.totals import shift_to_totals
 from .._learning.losses import LogLoss, Loss, SquaredError
 from .._rbf.network import RBFNetwork, rescale
 from ..credit import CreditStrategy
@@ -206,13 +207,17 @@ class CoevoRBFClassifier(LogitClassifier, CoevoEstimator):
         data: Data,
         plan: Plan,
         rng: np.random.Generator,
+        deadline: float,
     ) -> dict[str, Any]:
         constant = plan.loss.constant(data.rows).astype(np.float64)
         neutral, base = plan.loss.as_logits(constant)
         factor = fit_logit_scale(
             held_out.outputs - neutral, base, held_out.targets, held_out.weights
         )
-        return {"network_": rescale(network, factor, base - factor * neutral)}
+        network = rescale(network, factor, base - factor * neutral)
+        if plan.refit:
+            network = rescale(network, 1.0, shift_to_totals(network, LogLoss(), data, deadline))
+        return {"network_": network}
 
     def _is_flat(self) -> bool:
         return self._target.n_outputs == 1

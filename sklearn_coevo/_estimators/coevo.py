@@ -110,6 +110,7 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         data: Data,
         plan: Plan,
         rng: np.random.Generator,
+        deadline: float,
     ) -> dict[str, Any]:
         """Return ``network_`` in its final units, and whatever else this kind of model needs."""
         raise NotImplementedError
@@ -247,7 +248,7 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
             "n_generations_": run.generation,
             "n_evaluations_": sum(island.history["n_evaluations"][-1] for island in run.islands),
             "feature_importances_": totals / totals.sum() if totals.any() else totals,
-            **self._conclude(network, held_out, effects, data, plan, rng),
+            **self._conclude(network, held_out, effects, data, plan, rng, deadline),
         }
 
     def _outputs_of(self, features: np.ndarray) -> np.ndarray:

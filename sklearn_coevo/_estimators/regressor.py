@@ -14,6 +14,7 @@ from .._inputs.columns import Category
 from .._inputs.data import Arguments, Data, prepare_values
 from .._inputs.targets import Values
 from .._inspection.spread import Spread
+from .._inspection.totals import shift_to_totals
 from .._inspection.uncertainty import learn_uncertainty
 from .._learning.losses import Loss
 from .._rbf.network import RBFNetwork, rescale
@@ -323,7 +324,12 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
         data: Data,
         plan: Plan,
         rng: np.random.Generator,
+        deadline: float,
     ) -> dict[str, Any]:
+        if plan.refit:
+            shift = shift_to_totals(network, plan.loss, data, deadline)
+            network = rescale(network, 1.0, shift)
+            held_out = held_out._replace(outputs=held_out.outputs + shift)
         spread = learn_uncertainty(network, plan.loss, held_out, effects, data, rng)
         factor, shift = plan.loss.restore(data.target.mean, data.target.deviation)
         log_range = plan.loss.log_range and np.add.outer(plan.loss.log_range, shift)

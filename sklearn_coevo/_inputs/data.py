@@ -12,9 +12,10 @@ from sklearn.utils import gen_batches
 from .._rbf.rows import Rows
 from .columns import UNKNOWN, Category
 from .features import FeatureLearner, Features
+from .near_copies import near_copies
 from .numbers import numbers_of, robust_map
+from .observations import cap_weights, count_observations
 from .preprocessor import Preprocessor
-from .repeats import chance_copies, near_copies, tempered
 from .rows import BLOCK_CELLS, DistinctRows, distinct_rows
 from .splits import read_splits, training_and_test
 from .table import Columns, learn_columns, note_features
@@ -22,8 +23,6 @@ from .targets import Classes, Scale, Values, weigh_classes
 from .vectors import check_weights, read_groups, read_labels, read_values
 
 Target = TypeVar("Target", Classes, Values)
-
-_SAMPLE_ROWS = 2048  # enough for a few dozen quantiles of each column
 
 
 @dataclass(frozen=True)
@@ -41,12 +40,12 @@ class Arguments:
     robust: bool = False
 
 
-class Sample(NamedTuple):
-    """Some of the training rows as they were read, and the ranges of all."""
+class Given(NamedTuple):
+    """The training rows as they were read, in the order of `Data.rows`."""
 
-    rows: np.ndarray
-    weights: np.ndarray
-    ranges: np.ndarray  # (2, n_columns): the least and the greatest value
+    matrix: np.ndarray  # with all the user's rows
+    index: np.ndarray  # into `matrix`
+    weights: np.ndarray  # none is capped; they add up to 1
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ class Data(Generic[Target]):
     splits: list[tuple[np.ndarray, np.ndarray]] | None  # the user's own
     validation: Rows | None
     fingerprint: str
-    sample: Sample
+    given: Given
 
     @property
     def preprocessor(self) -> Preprocessor:
@@ -77,12 +76,13 @@ def prepare_classes(estimator: BaseEstimator, given: Arguments, class_weight: An
     factors = weigh_classes(target, numbers, weights, class_weight)
     weights *= factors[numbers] > 0
     training = _training(estimator, given, numbers[:, None].astype(float), weights, classifies=True)
-    weights = (
-        training.weights
-        * factors[training.targets]
-        / (training.weights @ factors[training.targets])
-    )
-    data = _data(estimator, given, replace(training, weights=weights), target)
+
+    def with_factors(shares: np.ndarray) -> np.ndarray:
+        return shares * factors[training.targets] / (shares @ factors[training.targets])
+
+    weights, given_weights = with_factors(training.weights), with_factors(training.given_weights)
+    training = replace(training, weights=weights, given_weights=given_weights)
+    data = _data(estimator, given, training, target)
     if data.validation is not None:
         # Validation rows count as much as training rows of their class do.
         data.validation.weights[:] = factors[data.validation.targets] + 1e-30
@@ -117,7 +117,8 @@ class _Training:
     index: np.ndarray  # into `matrix`
     y: np.ndarray
     targets: np.ndarray  # class numbers, or tamed values
-    weights: np.ndarray
+    weights: np.ndarray  # capped
+    given_weights: np.ndarray
     observations: np.ndarray  # numbers that near-copies share
     groups: np.ndarray | None
     sides: list[np.ndarray]
@@ -138,14 +139,20 @@ def _training(
     splittable = matrix if isinstance(given.X, dict) else given.X  # splitters would count its keys
     sides = read_splits(given.cv, splittable, given.y, given.groups, groups, classifies)
     apart = np.column_stack([y, *([] if groups is None else [groups]), *sides])
-    columns, rows, is_free = _observe(read, matrix, y, apart, weights)
-    index = rows.indices
+    all_classes = y[:, 0].astype(np.intp) if classifies else np.zeros(len(y), np.intp)
+    columns, rows, n_by_chance = _observe(read, matrix, y, all_classes, apart, weights)
+    n_parts = n_by_chance.clip(1)
+    index, given_weights = rows.indices.repeat(n_parts), rows.weights(n_parts)
+    classes, is_free = all_classes[index], (n_by_chance > 0).repeat(n_parts)
 
-    learner = FeatureLearner(columns, matrix, index, rows.weights, given.robust)
-    classes = y[index, 0].astype(np.intp) if classifies else np.zeros_like(index)
+    learner = FeatureLearner(columns, matrix, index, given_weights, given.robust)
     tamed = np.empty((len(index), 0), np.float32) if classifies else _tame(y[index])
-    keys = _category_keys(columns, matrix, index) + classes
-    observations = near_copies(learner.features(), tamed, keys, is_free)
+    inputs, keys = rows.inputs.repeat(n_parts), _category_keys(columns, matrix, index)
+    # Exact copies are still apart if the user's groups or splits part them.
+    is_new = np.append(True, (np.diff(inputs) != 0) | np.diff(y[index], axis=0).any(axis=1))
+    originals = np.where(is_free, -1, np.flatnonzero(is_new)[is_new.cumsum() - 1])
+    compared = classes[:, None] if classifies else tamed
+    observations = near_copies(learner.features(), compared, keys, originals)
     return _Training(
         columns=read,
         learner=learner,
@@ -153,7 +160,8 @@ def _training(
         index=index,
         y=y[index],
         targets=classes if classifies else tamed,
-        weights=tempered(rows.weights, observations, rows.inputs, classes),
+        weights=cap_weights(given_weights, inputs, classes),
+        given_weights=given_weights,
         observations=observations,
         groups=None if groups is None else np.unique(groups[index], return_inverse=True)[1],
         sides=[side[index] for side in sides],
@@ -165,8 +173,8 @@ def _data(estimator: BaseEstimator, given: Arguments, training: _Training, targe
     """Learn the remaining features, and put the rows in the form that training takes."""
     observations, weights = training.observations, training.weights
     units = observations if training.groups is None else training.groups
-    evidence = 1 / np.square(np.bincount(observations, weights)).sum()
     shares = 1 / np.bincount(observations)[observations]
+    evidence = shares.mean() / np.square(weights).sum()  # Kish's, less the near-copies
     features = training.learner.finish(shares, training.targets, weights * evidence, units)
     preprocessor = features.preprocessor
     _warn_of_unused(training.columns, preprocessor.columns)
@@ -195,37 +203,33 @@ def _data(estimator: BaseEstimator, given: Arguments, training: _Training, targe
         digest.update(_digest(index, X_val, y_val))
     splits = [training_and_test(side, observations) for side in training.sides] or None
     is_grouped, fingerprint = training.groups is not None, digest.hexdigest()
-    sample = _sample(training.matrix, training.index, weights)
-    return Data(features, target, rows, units, is_grouped, splits, validation, fingerprint, sample)
-
-
-def _sample(matrix: np.ndarray, index: np.ndarray, weights: np.ndarray) -> Sample:
-    some = np.random.default_rng(0).permutation(len(index))[:_SAMPLE_ROWS]
-    is_used = np.bincount(index, minlength=len(matrix))[:, None] > 0
-    ends = [end.reduce(matrix, axis=0, where=is_used, initial=np.nan) for end in (np.fmin, np.fmax)]
-    return Sample(matrix[index[some]].astype(np.float64), weights[some], np.array(ends, np.float64))
+    as_read = Given(training.matrix, training.index, training.given_weights)
+    return Data(features, target, rows, units, is_grouped, splits, validation, fingerprint, as_read)
 
 
 def _observe(
-    columns: Columns, matrix: np.ndarray, y: np.ndarray, apart: np.ndarray, weights: np.ndarray
+    columns: Columns,
+    matrix: np.ndarray,
+    y: np.ndarray,
+    classes: np.ndarray,
+    apart: np.ndarray,
+    weights: np.ndarray,
 ) -> tuple[Columns, DistinctRows, np.ndarray]:
-    """Merge copies, part those that chance explains, and mark the rows that are independent.
+    """Return the distinct rows, and how many copies of each chance explains.
 
     A category in which no level repeats is blanked in `matrix`: it would hide the copies.
     """
-    rows = distinct_rows(matrix, apart, weights)
-    has_levels = np.array([isinstance(k, Category) and bool(k.levels) for k in columns.kinds])
-    explained, had = chance_copies(matrix, y, rows, has_levels)
-    index, kinds = rows.indices.repeat(1 + had), list(columns.kinds)
-    for j in np.flatnonzero(has_levels):
+    rows, kinds = distinct_rows(matrix, apart, weights), list(columns.kinds)
+    sizes = [len(kind.levels) if isinstance(kind, Category) else 0 for kind in kinds]
+    counts = count_observations(rows, matrix, y[rows.indices], classes[rows.indices], max(sizes))
+    index = rows.indices.repeat(counts.clip(1))
+    for j in np.flatnonzero(sizes):
         codes = matrix[index, j]
         if np.bincount(codes[codes >= 0].astype(np.intp), minlength=1).max() < 2:
             kinds[j], matrix[:, j] = Category([]), np.nan
     if kinds != columns.kinds:
-        return _observe(replace(columns, kinds=kinds), matrix, y, apart, weights)
-    rest = (rows.weights / (1 + had), rows.inputs, rows.copies, explained > 0)
-    *parts, is_free = (part.repeat(1 + had) for part in rest)
-    return columns, DistinctRows(index, *parts), is_free
+        return _observe(replace(columns, kinds=kinds), matrix, y, classes, apart, weights)
+    return columns, rows, counts
 
 
 def _tame(y: np.ndarray) -> np.ndarray:

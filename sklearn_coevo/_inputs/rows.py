@@ -1,4 +1,4 @@
-"""Sample weights, and the distinct rows of a training set in a canonical order."""
+"""The distinct rows of a training set in a canonical order."""
 
 from typing import NamedTuple
 
@@ -13,16 +13,29 @@ class DistinctRows(NamedTuple):
     """The distinct (X, y) rows of positive weight, in lexicographic order."""
 
     indices: np.ndarray  # into X and y
-    weights: np.ndarray  # summed over duplicates; they add up to 1
     inputs: np.ndarray  # 0, 1, 2, ... ascending, shared by rows with equal X
-    copies: np.ndarray  # how often each was given; weights of 1 or more are read as counts
+    copies: np.ndarray  # how often each was given
+    given_weights: np.ndarray  # of all the copies, row after row
+
+    def weights(self, n_parts: np.ndarray) -> np.ndarray:
+        """Deal each row's copies into so many parts, and return the parts' shares of the weight.
+
+        A row that was given once is cut into equal parts instead.
+        """
+        cuts = np.maximum(n_parts // self.copies, 1)
+        pieces = (self.given_weights / cuts.repeat(self.copies)).repeat(cuts.repeat(self.copies))
+        n_pieces = cuts * self.copies
+        row = np.arange(len(n_pieces)).repeat(n_pieces)
+        turn = np.arange(len(row)) - (n_pieces.cumsum() - n_pieces)[row]
+        part = (n_parts.cumsum() - n_parts)[row] + turn % n_parts[row]
+        return _normalise(np.bincount(part, pieces / pieces.max()))
 
 
 def distinct_rows(X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> DistinctRows:
-    """Drop rows of zero weight, merge duplicates into weights and sort what is left.
+    """Drop rows of zero weight, sort the others, and find their copies.
 
     ``X`` and ``y`` are 2-d, and NaN equals NaN. The result depends neither on the order of
-    the rows, nor on the scale of the weights, nor on an increasing map of any column.
+    the rows, nor on an increasing map of any column.
     """
     order = np.flatnonzero(weights)
     starts = np.zeros(len(order), dtype=bool)
@@ -33,10 +46,8 @@ def distinct_rows(X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Distinct
     first = np.flatnonzero(starts)
     # A floating-point sum depends on the order of its terms, so fix that too.
     _sort_ties(weights[:, None], order, starts)
-    merged = np.add.reduceat(weights[order] / weights.max(), first)
-    with np.errstate(over="ignore"):
-        copies = np.add.reduceat(weights[order] / min(1, weights[order].min()), first)
-    return DistinctRows(order[first], _normalise(merged), inputs[first], copies)
+    copies = np.diff(first, append=len(order))
+    return DistinctRows(order[first], inputs[first], copies, weights[order])
 
 
 def _normalise(weights: np.ndarray) -> np.ndarray:

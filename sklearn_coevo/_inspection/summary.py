@@ -8,6 +8,7 @@ from sklearn.metrics import euclidean_distances
 from .._inputs.columns import Category
 from .._inputs.data import Data
 
+_SAMPLE_ROWS = 2048  # enough for a few dozen quantiles of each column
 _N_ROWS = 64  # the time of `predict_contributions` is proportional to this
 _FEWEST_IN_A_SLICE = 3  # values that are averaged, so that none is kept as it was
 _N_NEIGHBOURS = 8
@@ -40,7 +41,10 @@ def summarise(data: Data, rng: np.random.Generator) -> Summary:
     its distribution is right. They are dealt out in the order of cells from neighbouring rows, each
     cell from another neighbour, so columns vary together as they did without any row being copied.
     """
-    rows, weights = data.sample.rows, data.sample.weights / data.sample.weights.sum()
+    matrix, index = data.given.matrix, data.given.index
+    some = np.random.default_rng(0).permutation(len(index))[:_SAMPLE_ROWS]
+    rows, weights = matrix[index[some]].astype(np.float64), data.rows.weights[some]
+    weights = weights / weights.sum()
     n_rows = int(np.clip(len(rows) // _FEWEST_IN_A_SLICE, 1, _N_ROWS))
     features = data.preprocessor.transform(rows)[:, : data.rows.n_features]
     features = np.column_stack([features, np.zeros(len(rows))])  # there may be none
@@ -55,7 +59,9 @@ def summarise(data: Data, rng: np.random.Generator) -> Summary:
         background[rows[donors, j].argsort(kind="stable"), j] = slices
         distances = np.diff(np.unique(rows[~np.isnan(rows[:, j]), j]))
         steps[j] = distances.min() if len(distances) else 0
-    low, high = data.sample.ranges
+    is_used = np.bincount(index, minlength=len(matrix))[:, None] > 0
+    ends = [end.reduce(matrix, axis=0, where=is_used, initial=np.nan) for end in (np.fmin, np.fmax)]
+    low, high = np.array(ends, np.float64)
     return Summary(background, low, high, steps)
 
 

@@ -17,6 +17,7 @@ from .._rbf.rows import Batch, Rows
 
 LOG_LIMIT = 30.0  # keeps exponentials finite in float32
 _LOG_MARGIN = 2.0  # a log link reaches about seven times beyond the targets
+_BALANCED, _BALANCING_STEPS = 1e-6, 25  # the relative error of a total, and the most steps to it
 
 
 class Loss(ABC):
@@ -75,6 +76,15 @@ class Loss(ABC):
         targets = outputs - self.slopes(outputs, batch.targets, noise) / curvatures
         return targets, batch.weights * curvatures
 
+    def balancing_shift(
+        self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray
+    ) -> np.ndarray:
+        """Return what each output needs for its predictions to add up to its weighted targets.
+
+        `outputs` and `targets` have the shape (n_outputs, n_rows), and `weights` sum to 1.
+        """
+        return (targets - outputs) @ weights
+
     def errors(self, networks: Networks, batches: Iterable[Batch]) -> np.ndarray:
         """Return each network's mean loss over one pass of batches."""
         kernel, total = Kernel.of(networks), np.zeros(len(networks))
@@ -127,6 +137,20 @@ class LogLoss(Loss):
     def dispersion(self, error: float) -> float:
         return 1.0
 
+    def balancing_shift(
+        self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray
+    ) -> np.ndarray:
+        # Newton's method. A class without weight has no finite answer, and only fades.
+        shift, wanted = np.zeros(len(outputs)), targets @ weights
+        for _ in range(_BALANCING_STEPS):
+            chances = self.link(outputs + shift[:, None])
+            totals = chances @ weights
+            if np.allclose(totals, wanted, rtol=_BALANCED, atol=_BALANCED**2):
+                break
+            hessian = np.diag(totals * (1 + _BALANCED**2)) - (chances * weights) @ chances.T
+            shift += np.linalg.solve(hessian, wanted - totals).clip(-1, 1)
+        return shift
+
     def as_logits(self, constant: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return constant, constant
 
@@ -162,6 +186,18 @@ class _LogLink(Loss):
 
     def constant(self, rows: Rows) -> np.ndarray:
         return np.log(np.maximum(rows.mean_targets(), 1e-12))
+
+    def balancing_shift(
+        self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray
+    ) -> np.ndarray:
+        # One step is exact, unless some rows lie where the link stops.
+        shift, wanted = np.zeros(len(outputs)), targets @ weights + 1e-30
+        for _ in range(_BALANCING_STEPS):
+            step = np.log(wanted / (self.link(outputs + shift[:, None]) @ weights))
+            shift += step
+            if np.abs(step).max() < _BALANCED:
+                break
+        return shift
 
 
 @dataclass(frozen=True)
@@ -247,6 +283,11 @@ class Quantile(Loss):
         # The parabola that touches the loss at this residual and at its mirror image.
         sizes = np.hypot(self._residuals(outputs, targets), self.rounding * noise) + 1e-6
         return self._gain(outputs) / (2 * sizes)
+
+    def balancing_shift(
+        self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray
+    ) -> np.ndarray:
+        return np.zeros(len(outputs))  # quantiles do not add up
 
     def constant(self, rows: Rows) -> np.ndarray:
         targets, weights = rows.targets[rows.index], rows.weights[rows.index]
