@@ -9,7 +9,7 @@ from ._estimators.text import export_text
 from ._inspection.neurons import Explanation
 from ._rbf.network import RBFNetwork
 
-__version__ = "0.2.0"
+__version__ = "0.3.0.dev0"
 
 __version__ = "0.2.0"
 

@@ -43,7 +43,7 @@ def suited(rows: Rows, loss):
     Y = rows.targets
     if isinstance(loss, LogLoss):
         return replace(rows, targets=Y.argmax(axis=1) if Y.shape[1] > 1 else 1 * (Y[:, 0] > 0))
-    return replace(rows, targets=np.exp(Y)) if loss.log_range else rows
+    return replace(rows, targets=np.exp(Y)) if loss.log_range is not None else rows
 
 
 def arrays(rows: Rows):

@@ -30,6 +30,7 @@ class Run:
 
     race: Race
     islands: list[Island]
+    output_noise: np.ndarray | None = None  # the fields of `OutputNoise`, if outputs are weighted
 
     @classmethod
     def start(cls, plan: Plan, seed: int) -> "Run":
@@ -154,7 +155,10 @@ class Archipelago:
 
     def result(self) -> Result:
         """Return the one network that stands for the run so far."""
-        return self._simplest() if self.plan.max_terms else self._merged()
+        network, held_out, errors = self._simplest() if self.plan.max_terms else self._merged()
+        _, scales = self.plan.loss.unweighted()
+        held_out = held_out._replace(outputs=held_out.outputs / scales)
+        return Result(rescale(network, 1 / scales, 0.0), held_out, errors)
 
     def _simplest(self) -> Result:
         """Let held-out rows choose the number of terms, and all the rows the island."""

@@ -91,7 +91,8 @@ class ResidualGuide:
         self._problem = readout.least_squares(training, training.leader, batch)
         # A sample supports less than all the rows do, so its ridge is stronger.
         factor = len(training.rows) / len(batch.weights)
-        self._ridge = Ridge(*(factor * penalty for penalty in readout.ridge(training)))
+        ridge = readout.ridge(training)
+        self._ridge = Ridge(factor * ridge.weights, factor * ridge.slopes)
         found = training.outputs(training.leader, batch)[0]
         self._slopes = training.loss.slopes(found, batch.targets, training.noise)
 

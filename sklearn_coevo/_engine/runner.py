@@ -127,7 +127,8 @@ class IslandRunner:
             rng = np.random.default_rng([*island.seed, island.generation, 1, number + 1])
             rows = fold.everything.sample(tuning.REFIT_ROWS, rng)
             if kind is None:
-                linear = tuning.LINEAR.fit(rows, fold.linear, self.plan.loss, deadline, rng)
+                loss = self.plan.loss.sharpened()
+                linear = tuning.LINEAR.fit(rows, fold.linear, loss, deadline, rng)
                 slopes = np.zeros((rows.features.shape[1], rows.n_outputs))
                 slopes[linear.features] = linear.slopes.T
                 found[number] = linear_network(slopes, linear.bias, rows.n_features)
@@ -175,6 +176,7 @@ class IslandRunner:
         training = self._training(
             species, kind, 0, self._seen_by(island, kind, rows), deadline, rng
         )
+        training = replace(training, loss=training.loss.sharpened())
         return simplified(species.best, island.linear, training, self.plan, n_terms or 0)
 
     def _seen_by(self, island: Island, kind: Kind, rows: Rows) -> Rows:

@@ -122,10 +122,10 @@ def regression_losses(quantile: float) -> dict[str, Loss]:
     """Return the regressor's losses by name."""
     return {
         "squared_error": SquaredError(),
-        "absolute_error": Quantile(0.5, reach=10.0, rounding=0.3),
+        "absolute_error": Quantile(0.5, rounding=0.5),
         "poisson": Poisson(),
         "gamma": Gamma(),
-        "quantile": Quantile(quantile, reach=10.0, rounding=0.3),
+        "quantile": Quantile(quantile, rounding=0.5),
     }
 
 
@@ -140,6 +140,8 @@ GUIDE_ROWS = 1024  # that guided breeding looks at
 MIXING_ROWS = 2500  # of each island's validation rows, for mixing and calibration
 VALIDATION_ROWS = 10_000  # more would cost time in every generation, and tell little more
 PILOT_FRACTION, PILOT_SHARE = 0.25, 0.05  # of the rows, and of the generations of a long run
+NOISE_PILOTS, NOISE_PILOT_GENERATIONS = 3, 2  # to measure the noise of several outputs
+NOISE_PILOT_TIME = 0.2  # the share of `max_time` that they may take
 REFIT_ROWS = 250_000
 CELLS_A_SECOND = 1e7  # that preprocessing gets through
 ROWS_A_COLUMN_COSTS = 5000  # the fixed part of preparing a column, in cells

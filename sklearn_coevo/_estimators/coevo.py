@@ -6,12 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._checks import check_count, check_flag, check_number, check_option
 from .._engine.archipelago import Archipelago, HeldOut, Run
 from .._engine.folds import make_folds
-from .._engine.pilot import pilot_outputs
+from .._engine.pilot import pilot_noise, pilot_outputs, with_weighted_outputs
 from .._engine.planning import Plan, choose_readout, make_plan, refuse_slow_reading
 from .._engine.runner import Screen
 from .._engine.workers import one_blas_thread
@@ -20,14 +21,20 @@ from .._inspection.extrapolation import limit_trends
 from .._inspection.importance import column_effects
 from .._inspection.neurons import Explanation, strongest
 from .._inspection.prototypes import prototypes
-from .._inspection.shapley import shapley_values
+from .._inspection.shapley import rescaled_through, shapley_values
 from .._inspection.summary import Summary, summarise
 from .._learning.losses import Loss
 from .._rbf.network import RBFNetwork
 from ..credit import CreditStrategy
-from .callbacks import Callbacks, CallbackSupportMixin, callbacks_of, with_callbacks
+from .callbacks import (
+    Callbacks,
+    CallbackSupportMixin,
+    callbacks_of,
+    routing_to_callbacks,
+    with_callbacks,
+)
 from .progress import watching
-from .tabular import TabularEstimator, all_or_nothing, draw_seed
+from .tabular import TabularEstimator, all_or_nothing, draw_seed, seeded
 
 
 class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
@@ -138,7 +145,9 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         y : array-like of shape (n_samples,), or (n_samples, n_outputs) for a regressor
             The target.
         sample_weight : array-like of shape (n_samples,), optional
-            Only their ratios matter. A weight of 2 equals a repeated row.
+            How much each row counts, as by exposure or in a survey. Only their ratios matter,
+            except in a table of counts: one with whole weights and no row given twice, in which
+            most rows share their input with another target and their target with another input.
         groups : array-like of shape (n_samples,), optional
             Labels of patients, shops or the like. A group is never on both sides of an island's
             split, so stopping, the effects of categories and intervals hold for new groups.
@@ -177,8 +186,6 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         refuse_slow_reading(X, params["max_time"])
         readout = choose_readout(params, is_classifier(self))
         loss, robust = self._choose_loss(readout), params["preprocessing"] == "robust"
-        options = {name: params[name] for name in ("cv", "categorical_features")}
-        data = self._prepare(Arguments(X, y, **metadata, **options, robust=robust), loss)
         continues = params["warm_start"] and self.__sklearn_is_fitted__()
         if continues and not hasattr(self, "_run"):
             raise ValueError(
@@ -186,10 +193,15 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
                 "still predicts. Fit it once with warm_start=False; that run can be continued."
             )
         seed = self._run.race.seed if continues else draw_seed(params["random_state"])
+        options = {"cv": seeded(self.cv, seed), "categorical_features": self.categorical_features}
+        data = self._prepare(Arguments(X, y, **metadata, **options, robust=robust), loss)
         plan = make_plan(params, readout, loss, data, fraction)
         signature = _signature(params, data, plan, screen)
         run = self._continued(signature, plan) if continues else Run.start(plan, seed)
         folds = make_folds(data, fraction, plan.n_islands, np.random.default_rng(seed))
+        if not continues:
+            run.output_noise = pilot_noise(plan, folds[-1], seed, deadline)
+        plan = with_weighted_outputs(plan, run.output_noise)
         archipelago = Archipelago(plan, folds, run, screen, params["n_jobs"], deadline)
 
         def fitted() -> dict[str, Any]:
@@ -216,7 +228,8 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         if changed:
             raise ValueError(
                 f"warm_start continues the last fit, but {' and '.join(changed)} changed. "
-                "Set warm_start=False to start anew."
+                "Other splits of cv, or a release that prepares the rows otherwise, can also cause "
+                "this. Set warm_start=False to start anew."
             )
         if not plan.stops_early and plan.n_generations < self.n_generations_:
             raise ValueError(
@@ -250,6 +263,22 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
             "feature_importances_": totals / totals.sum() if totals.any() else totals,
             **self._conclude(network, held_out, effects, data, plan, rng, deadline),
         }
+
+    def get_metadata_routing(self) -> Any:
+        """Return the metadata that the estimator, its `cv` and its callbacks ask for."""
+        return routing_to_callbacks(self, self._requests(), callbacks_of(self))
+
+    def _requests(self) -> Any:
+        """Return the estimator's own requests. It asks for groups if its splitter does."""
+        requests = BaseEstimator.get_metadata_routing(self)
+        alias = get_routing_for_object(self.cv).split.requests.get("groups")
+        if alias and requests.fit.requests.get("groups") is None:
+            requests.fit.add_request(param="groups", alias=alias)
+        return requests
+
+    def _before_link(self, outputs: np.ndarray) -> np.ndarray:
+        """Return the network's outputs in the units that explanations add up to."""
+        return outputs
 
     def _outputs_of(self, features: np.ndarray) -> np.ndarray:
         return self.network_.predict(features)
@@ -300,7 +329,8 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
     def _contributions(self, block: np.ndarray, background: np.ndarray) -> np.ndarray:
         preprocessor = self._preprocessor
         both = map(preprocessor.transform, (block, background))
-        return shapley_values(self.network_, preprocessor.source, block.shape[1], *both)
+        values = shapley_values(self.network_, preprocessor.source, block.shape[1], *both)
+        return rescaled_through(self._before_link, values)
 
     def _background(self, given: ArrayLike | None) -> np.ndarray:
         if given is None:
@@ -329,13 +359,15 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         -------
         Explanation
             A named tuple: ``neurons``, ``centers``, ``contributions``, ``rest`` and ``bias``.
-            ``bias + contributions.sum(axis=1) + rest`` is the prediction of a regressor, and
-            the decision function of a classifier.
+            ``bias + contributions.sum(axis=1) + rest`` is the prediction of a regressor (its
+            logarithm for the Poisson and gamma losses), or a classifier's decision function.
         """
         blocks, n_top = self._read(X), check_count("n_top", n_top)
         network, transform = self.network_, self._preprocessor.transform
         parts = [part for block in blocks for part in strongest(network, transform(block), n_top)]
         neurons, contributions, rest = map(np.concatenate, zip(*parts, strict=True))
+        outputs = network.bias + contributions.sum(axis=1) + rest
+        rest += self._before_link(outputs) - outputs
         output = 0 if self._is_flat() else slice(None)
         return Explanation(
             neurons,

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from .._inspection.spread import LEVELS
-from .format_2 import TAG
+from .records import TAG
 
 Record = dict[str, Any]
 

@@ -15,10 +15,10 @@ from typing import Any, Self
 
 from sklearn import config_context
 
-from . import format_1
-from .format_2 import SECTIONS, fields_by_key, pack, unpack
+from . import format_1, format_2
+from .records import SECTIONS, fields_by_key, pack, unpack
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # scikit-learn's callbacks, and their tasks. They differ from one of its releases to the next.
 _CALLBACK_ATTRIBUTES = (
     "_skl_callbacks",
@@ -52,6 +52,8 @@ class PlainStateMixin:
         if version == 1:
             predictor, rest = format_1.convert(state)
             state = {"predictor": predictor, **_settings(type(self), _without_callbacks(rest))}
+        if version <= 2:
+            state = format_2.convert(state)
         defaults = {name: p.default for name, p in _parameters(type(self)).items()}
         vars(self).update(defaults | state["parameters"] | state["other"])
         for section, keys in SECTIONS.items():

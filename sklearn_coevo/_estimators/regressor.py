@@ -233,7 +233,7 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
             values = self._link(self._outputs(X))
             return self._target.shape(values)
         values, noise, added = np.hstack([self._with_spread(block) for block in self._read(X)])
-        deviations = np.sqrt(np.square(noise) + added) * self._target.deviation
+        deviations = self._target.deviations(values, np.sqrt(np.square(noise) + added))
         return self._target.shape(values), self._target.shape(deviations)
 
     def predict_interval(self, X: ArrayLike, coverage: float = 0.9) -> np.ndarray:
@@ -287,12 +287,20 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
         if self._log_range is not None:
             outputs = self._outputs_of(features)
             found *= self._link(outputs) * (outputs == outputs.clip(*self._log_range))
+        for k, warp in self._target.warps.items():
+            found[..., k] *= warp.stretch(self._outputs_of(features)[:, k])
         found[np.isnan(block.T)] = np.nan
         found[[isinstance(kind, Category) for kind in preprocessor.columns.kinds]] = np.nan
         return found.transpose(1, 0, 2)
 
+    def _before_link(self, outputs: np.ndarray) -> np.ndarray:
+        if self._log_range is None:
+            return self._target.unwarp(outputs)
+        return outputs.clip(*self._log_range)
+
     def _link(self, outputs: np.ndarray) -> np.ndarray:
-        return outputs if self._log_range is None else np.exp(outputs.clip(*self._log_range))
+        values = self._before_link(outputs)
+        return values if self._log_range is None else np.exp(values)
 
     def _with_spread(self, block: np.ndarray) -> np.ndarray:
         """Return the predictions and, in training's units, the noise and the added variance."""
@@ -314,7 +322,7 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
         return regression_losses(check_number("quantile", level, 0, 1, "()"))[name]
 
     def _prepare(self, given: Arguments, loss: Loss) -> Data:
-        return prepare_values(self, given, loss.scale)
+        return prepare_values(self, given, loss)
 
     def _conclude(
         self,
@@ -326,13 +334,14 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
         rng: np.random.Generator,
         deadline: float,
     ) -> dict[str, Any]:
+        loss, _ = plan.loss.unweighted()
         if plan.refit:
-            shift = shift_to_totals(network, plan.loss, data, deadline)
+            shift = shift_to_totals(network, loss, data, deadline)
             network = rescale(network, 1.0, shift)
             held_out = held_out._replace(outputs=held_out.outputs + shift)
-        spread = learn_uncertainty(network, plan.loss, held_out, effects, data, rng)
-        factor, shift = plan.loss.restore(data.target.mean, data.target.deviation)
-        log_range = plan.loss.log_range and np.add.outer(plan.loss.log_range, shift)
+        spread = learn_uncertainty(network, loss, held_out, effects, data, rng)
+        factor, shift = loss.restore(data.target.mean, data.target.deviation)
+        log_range = None if loss.log_range is None else loss.log_range[:, :, 0] + shift
         network = rescale(network, factor, shift)
         return {"network_": network, "_spread": spread, "_log_range": log_range}
 

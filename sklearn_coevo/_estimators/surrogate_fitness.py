@@ -220,7 +220,7 @@ class SurrogateFitness(CallbackSupportMixin, MetaEstimatorMixin, PlainStateMixin
         # BaseEstimator's method gives an object's own requests, without those of its callbacks.
         requests = BaseEstimator.get_metadata_routing(self)
         if isinstance(self.estimator, CoevoEstimator):
-            inner = BaseEstimator.get_metadata_routing(self.estimator)
+            inner = self.estimator._requests()
             for method in ("fit", "predict", "score"):
                 own = getattr(requests, method)
                 for name, alias in getattr(inner, method).requests.items():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,16 @@ def draw_seed(random_state: Any) -> int:
             "random_state must be None, an integer from 0 to 2**32 - 1, a RandomState or a "
             f"Generator, got {random_state!r}."
         ) from error
+
+
+def seeded(cv: Any, seed: int) -> Any:
+    """Return a splitter that shuffles alike in every fit with this seed, as a warm start needs."""
+    if not hasattr(cv, "random_state"):
+        return cv
+    cv = deepcopy(cv)  # a RandomState of the user's must not move on either
+    if cv.random_state is None:
+        cv.random_state = seed
+    return cv
 
 
 class TabularEstimator(PlainStateMixin, BaseEstimator):

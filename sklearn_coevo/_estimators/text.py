@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
 from .._checks import check_count
 from .._inspection.text import network_text
-from .._inspection.wording import loose, quoted
+from .._inspection.wording import loose, number, quoted
 from .access import coevo_model, unwrap
+
+_WARP_STEPS = 10
 
 
 def export_text(model: Any, *, max_levels: int | None = 4) -> str:
@@ -43,6 +46,8 @@ def export_text(model: Any, *, max_levels: int | None = 4) -> str:
             "it again to export it as text."
         )
     subject, notes = describe_output(fitted, range(len(fitted.network_.bias)))
+    if not is_classifier(fitted):
+        notes += [_warp_note(fitted, k) for k in fitted._target.warps]
     preprocessor = fitted._preprocessor
     if steps:
         notes.append("The columns and units are those that leave the pipeline's earlier steps.")
@@ -51,6 +56,18 @@ def export_text(model: Any, *, max_levels: int | None = 4) -> str:
             names = Pipeline(steps).get_feature_names_out().tolist()
             preprocessor = replace(preprocessor, columns=replace(preprocessor.columns, names=names))
     return network_text(fitted.network_, preprocessor, fitted._summary, subject, notes, max_levels)
+
+
+def _warp_note(model: Any, output: int) -> str:
+    """Say at even steps which predictions the sums of a quantile loss stand for."""
+    warp = model._target.warps[output]
+    sums = np.linspace(warp.images[0], warp.images[-1], _WARP_STEPS + 1)
+    pairs = ", ".join(
+        f"{number(total, sums[1] - sums[0])} for {number(value, sums[1] - sums[0])}"
+        for total, value in zip(sums, warp.undo(sums), strict=True)
+    )
+    which = "" if model._target.is_flat else f" of output {output}"
+    return f"The targets{which} are unevenly spread, so the sum is on a scale of its own: {pairs}."
 
 
 def describe_output(model: Any, outputs: Sequence[int]) -> tuple[str, list[str]]:

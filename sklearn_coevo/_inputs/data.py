@@ -3,7 +3,7 @@
 import hashlib
 import warnings
 from dataclasses import dataclass, replace
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -19,7 +19,7 @@ from .preprocessor import Preprocessor
 from .rows import BLOCK_CELLS, DistinctRows, distinct_rows
 from .splits import read_splits, training_and_test
 from .table import Columns, learn_columns, note_features
-from .targets import Classes, Scale, Values, weigh_classes
+from .targets import Classes, Coding, Values, weigh_classes
 from .vectors import check_weights, read_groups, read_labels, read_values
 
 Target = TypeVar("Target", Classes, Values)
@@ -40,7 +40,8 @@ class Arguments:
     robust: bool = False
 
 
-class Given(NamedTuple):
+@dataclass(frozen=True)
+class Given:
     """The training rows as they were read, in the order of `Data.rows`."""
 
     matrix: np.ndarray  # with all the user's rows
@@ -89,19 +90,20 @@ def prepare_classes(estimator: BaseEstimator, given: Arguments, class_weight: An
     return data
 
 
-def prepare_values(estimator: BaseEstimator, given: Arguments, scale: Scale) -> Data[Values]:
+def prepare_values(estimator: BaseEstimator, given: Arguments, coding: Coding) -> Data[Values]:
     """Prepare a regressor's data, and note the features' names and number on it."""
     values = read_values(given.y)
     y = values.reshape(len(values), -1)
     weights = check_weights(given.sample_weight, len(y))
     training = _training(estimator, given, y, weights, classifies=False)
-    unscaled = Values(np.zeros(y.shape[1]), np.ones(y.shape[1]), values.ndim == 1, np.empty((2, 0)))
-    data = _data(estimator, given, training, unscaled.scaled(training.y, training.weights, scale))
+    target = Values.learn(training.y, training.weights, coding, is_flat=values.ndim == 1)
+    data = _data(estimator, given, training, target)
     if data.validation is not None:
         # Together with y, since a few validation counts may well all be zero.
         both = np.vstack([training.y, data.target.numbers(given.y_val, "y_val")])
         try:
-            unscaled.scaled(both, np.ones(len(both)), scale)
+            for column in both.T:
+                coding.scale(column, np.ones(len(both)))
         except ValueError as error:
             raise ValueError(f"y_val does not suit the loss. {error}") from error
     return data

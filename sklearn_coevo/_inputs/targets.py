@@ -2,20 +2,28 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from .._checks import check_number, check_option
 from .vectors import read_labels, read_values
+from .warp import Warp, learn_warp
 
 # More classes than this, each with only a few rows, are taken for a regression target or for names.
 _MANY_CLASSES, _FEW_ROWS = 200, 4
 _MAX_CLASSES = 1000
 _ROWS_AT_A_BOUND = 10  # were a value beyond them possible, so many rows would have shown one
+_NINETY_PERCENT = 1.645  # of normal errors lie within so many deviations
 
-# A target's values and weights -> its origin and unit
-Scale = Callable[[np.ndarray, np.ndarray], tuple[float, float]]
+
+class Coding(Protocol):
+    """What a loss says about the units in which training sees a target."""
+
+    warps: bool  # an increasing map of the target leaves the loss's aim as it is
+
+    def scale(self, values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+        """Return a target's origin and unit, or refuse it."""
 
 
 @dataclass(frozen=True)
@@ -82,19 +90,23 @@ def weigh_classes(
 
 @dataclass(frozen=True)
 class Values:
-    """Regression targets, which training sees standardised."""
+    """Regression targets, which training sees standardised, and for a quantile warped first."""
 
     mean: np.ndarray
     deviation: np.ndarray  # 0 for a constant target
     is_flat: bool  # y had one dimension
     limits: np.ndarray  # (2, n_outputs): the least and the greatest value that seem possible
+    warps: dict[int, Warp]  # by output, for those that have one
 
-    def scaled(self, y: np.ndarray, weights: np.ndarray, scale: Scale) -> "Values":
-        """Learn the scale of each column of `y`."""
-        mean, deviation = np.array([scale(column, weights) for column in y.T]).T
-        return Values(
-            mean, deviation, self.is_flat, np.transpose([_limits(column) for column in y.T])
-        )
+    @classmethod
+    def learn(cls, y: np.ndarray, weights: np.ndarray, coding: Coding, is_flat: bool) -> "Values":
+        """Learn how to code each column of `y`."""
+        found = [learn_warp(column) for column in y.T] if coding.warps else []
+        warps = {k: warp for k, warp in enumerate(found) if warp}
+        columns = _by_output(Warp.apply, warps, y).T
+        mean, deviation = np.array([coding.scale(column, weights) for column in columns]).T
+        limits = np.transpose([_limits(column) for column in y.T])
+        return cls(mean, deviation, is_flat, limits, warps)
 
     @property
     def n_outputs(self) -> int:
@@ -115,21 +127,44 @@ class Values:
 
     def units(self, values: np.ndarray) -> np.ndarray:
         """Return values as training sees them."""
-        return np.where(self.deviation > 0, values - self.mean, 0) / (
-            self.deviation + (self.deviation == 0)
-        )
+        offsets = _by_output(Warp.apply, self.warps, values) - self.mean
+        return np.where(self.deviation > 0, offsets, 0) / (self.deviation + (self.deviation == 0))
+
+    def unwarp(self, images: np.ndarray) -> np.ndarray:
+        """Return the values that a network's outputs stand for."""
+        return _by_output(Warp.undo, self.warps, images)
 
     def restore(self, units: np.ndarray) -> np.ndarray:
         """Return the possible values that are nearest to these in training's units."""
-        values = (self.mean + units * self.deviation).clip(*self.limits)
+        values = self.unwarp(self.mean + units * self.deviation).clip(*self.limits)
         # Rounding must not move a value off a limit: many targets may lie exactly there.
         for limit in self.limits:
             values = np.where((units == self.units(limit)) & (self.deviation > 0), limit, values)
         return values
 
+    def deviations(self, values: np.ndarray, in_units: np.ndarray) -> np.ndarray:
+        """Return the deviations about some values, given those in training's units."""
+        found = in_units * self.deviation
+        for k, warp in self.warps.items():
+            images, reach = warp.apply(values[:, k]), _NINETY_PERCENT * found[:, k]
+            found[:, k] = (warp.undo(images + reach) - warp.undo(images - reach)) / (
+                2 * _NINETY_PERCENT
+            )
+        return found
+
     def shape(self, values: np.ndarray) -> np.ndarray:
         """Give predictions the dimensions that y had."""
         return values[..., 0] if self.is_flat else values
+
+
+def _by_output(
+    method: Callable[[Warp, np.ndarray], np.ndarray], warps: dict[int, Warp], values: np.ndarray
+) -> np.ndarray:
+    """Pass each output that has a warp through its method. Outputs are on the last axis."""
+    found = values.astype(np.float64, copy=bool(warps))
+    for k, warp in warps.items():
+        found[..., k] = method(warp, values[..., k])
+    return found
 
 
 def _limits(values: np.ndarray) -> tuple[float, float]:

@@ -25,7 +25,8 @@ class Explanation(NamedTuple):
     contributions : ndarray of shape (n_samples, n_top) or (n_samples, n_top, n_outputs)
         Activation times weight.
     rest : ndarray of shape (n_samples,) or (n_samples, n_outputs)
-        The sum over all other neurons, and the linear part.
+        The sum over all other neurons, and the linear part. It also holds what a log link cuts
+        off at its bounds, and what a quantile loss adds in a far tail.
     bias : float or ndarray of shape (n_outputs,)
         The constant.
     """

@@ -3,7 +3,7 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
 
@@ -82,14 +82,14 @@ class Readout(ABC):
 
     def refit(self, network: Networks, training: Training, unseen: float) -> None:
         """Fit one network again, to all the rows, of which the share `unseen` is new to it."""
-        self._solve(network, training, training.rows, network, n_steps=4)
+        self._solve_last(network, training, network)
 
     def least_squares(
         self, training: Training, near: Networks | None, batch: Batch
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the targets and row weights that stand in for the loss, near some networks."""
         if training.loss.is_quadratic:
-            return batch.targets, batch.weights
+            return training.loss.exact_outputs(batch.targets), batch.weights
         return training.loss.newton(training.outputs(near, batch), batch, training.noise)
 
     @abstractmethod
@@ -116,6 +116,10 @@ class Readout(ABC):
             near = networks
         return moments
 
+    def _solve_last(self, network: Networks, training: Training, near: Networks | None) -> None:
+        sharp = replace(training, loss=training.loss.sharpened())
+        self._solve(network, sharp, training.rows, near, n_steps=5)
+
     def _moments(
         self, networks: Networks, training: Training, rows: Rows, near: Networks | None
     ) -> Moments:
@@ -137,4 +141,6 @@ class NoiseRidge(Readout):
         """Return the penalties on the squared weights and slopes."""
         noise, n_rows = max(training.noise, 1e-9), training.rows.n_effective
         on_weights = training.kind.penalty * self.ridge_scale * noise**self.ridge_power
-        return Ridge(on_weights / n_rows, self.slope_ridge * noise / n_rows)
+        return Ridge(
+            on_weights / n_rows, self.slope_ridge * noise / n_rows, training.loss.ridge_factors()
+        )

@@ -5,7 +5,8 @@ Outputs and targets have the shape (..., n_outputs, n_rows).
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 from scipy.special import xlogy
@@ -19,17 +20,40 @@ LOG_LIMIT = 30.0  # keeps exponentials finite in float32
 _LOG_MARGIN = 2.0  # a log link reaches about seven times beyond the targets
 _BALANCED, _BALANCING_STEPS = 1e-6, 25  # the relative error of a total, and the most steps to it
 
+Noise = float | np.ndarray  # the mean loss that a good model leaves: one, or one for each output
+
 
 class Loss(ABC):
     """A loss, with its link and its derivatives."""
 
-    is_quadratic = False  # one least-squares solve finds its minimum
-    log_range: tuple[float, float] | None = None  # where a log link stops; None for other links
+    log_range: np.ndarray | None = None  # (2, n_outputs, 1): where a log link stops, if it is one
     is_calibrated_later = False  # the outputs' scale is fitted to held-out rows at the end
+    warps = False  # an increasing map of the target leaves its aim as it is
 
-    def for_rows(self, rows: Rows) -> "Loss":
+    @property
+    def is_quadratic(self) -> bool:
+        """Say whether one least-squares solve finds its minimum."""
+        return False
+
+    def for_rows(self, rows: Rows) -> Self:
         """Return the loss as it suits these training rows."""
         return self
+
+    def sharpened(self) -> Self:
+        """Return the loss for a network's last solve, which must not keep a rounding's bias."""
+        return self
+
+    def unweighted(self) -> tuple["Loss", np.ndarray | float]:
+        """Return the loss with equal outputs, and what this one's outputs are multiplied by."""
+        return self, 1.0
+
+    def ridge_factors(self) -> np.ndarray | None:
+        """Return the factor of each output's penalties, or None if they are all the same."""
+        return None
+
+    def exact_outputs(self, targets: np.ndarray) -> np.ndarray:
+        """Return the outputs at which a quadratic loss is zero."""
+        return targets
 
     def link(self, outputs: np.ndarray) -> np.ndarray:
         """Turn outputs into predictions of the coded targets."""
@@ -39,12 +63,12 @@ class Loss(ABC):
     def values(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """Return the loss of each row, as a mean over its outputs: (..., n_rows)."""
 
-    def slopes(self, outputs: np.ndarray, targets: np.ndarray, noise: float) -> np.ndarray:
+    def slopes(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
         """Return the derivatives of ``n_outputs * values / 2``; `noise` may round a corner."""
         return self.link(outputs) - targets
 
     @abstractmethod
-    def curvatures(self, outputs: np.ndarray, targets: np.ndarray, noise: float) -> np.ndarray:
+    def curvatures(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
         """Return second derivatives, or bounds on them that keep a Newton step safe."""
 
     def constant(self, rows: Rows) -> np.ndarray:
@@ -68,7 +92,7 @@ class Loss(ABC):
         return error
 
     def newton(
-        self, outputs: np.ndarray, batch: Batch, noise: float
+        self, outputs: np.ndarray, batch: Batch, noise: Noise
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the targets and row weights whose least-squares fit is a Newton step."""
         # One curvature for all outputs lets them share a Gram matrix.
@@ -94,17 +118,29 @@ class Loss(ABC):
         return total
 
 
-@dataclass(frozen=True)
-class SquaredError(Loss):
-    """For the mean, and for classes coded as 0 and 1 as in the paper."""
+class SeparableLoss(Loss):
+    """A loss that judges each output on its own, as all of the regressor's do."""
 
-    is_quadratic = True
+    @abstractmethod
+    def by_output(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Return the loss of each output and row."""
 
     def values(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        errors = outputs - targets
-        return np.einsum("...kn,...kn->...n", errors, errors) / errors.shape[-2]
+        return self.by_output(outputs, targets).mean(axis=-2)
 
-    def curvatures(self, outputs: np.ndarray, targets: np.ndarray, noise: float) -> np.ndarray:
+
+@dataclass(frozen=True)
+class SquaredError(SeparableLoss):
+    """For the mean, and for classes coded as 0 and 1 as in the paper."""
+
+    @property
+    def is_quadratic(self) -> bool:
+        return True
+
+    def by_output(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return np.square(outputs - targets)
+
+    def curvatures(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
         return np.ones_like(outputs)
 
 
@@ -129,7 +165,7 @@ class LogLoss(Loss):
             total = top[..., 0, :] + np.log(np.exp((outputs - top).clip(-LOG_LIMIT)).sum(axis=-2))
         return (total - (outputs * targets).sum(axis=-2)) * (2 / outputs.shape[-2])
 
-    def curvatures(self, outputs: np.ndarray, targets: np.ndarray, noise: float) -> np.ndarray:
+    def curvatures(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
         chances = self.link(outputs)
         # No logit moves by more than 4 in one step.
         return np.maximum(chances * (1 - chances), np.abs(chances - targets) / 4) + 1e-4
@@ -161,21 +197,23 @@ class LogLoss(Loss):
 
 
 @dataclass(frozen=True)
-class _LogLink(Loss):
+class _LogLink(SeparableLoss):
     """Outputs are logarithms, and targets are in units of their mean.
 
     The link stops a little beyond the targets. One mistyped input would otherwise give an
     astronomical prediction through the linear part, and wreck the fit with its loss.
     """
 
-    log_range: tuple[float, float] | None = (-LOG_LIMIT, LOG_LIMIT)
+    log_range: np.ndarray = field(
+        default_factory=lambda: np.array([-LOG_LIMIT, LOG_LIMIT], np.float32), repr=False
+    )
 
-    def for_rows(self, rows: Rows) -> Loss:
-        ends = np.log(np.maximum([rows.targets.min(), rows.targets.max()], np.exp(-LOG_LIMIT)))
-        return replace(self, log_range=(float(ends[0]) - _LOG_MARGIN, float(ends[1]) + _LOG_MARGIN))
+    def for_rows(self, rows: Rows) -> Self:
+        ends = np.array([rows.targets.min(axis=0), rows.targets.max(axis=0)])
+        low, high = np.log(ends.clip(np.exp(-LOG_LIMIT).item()))[:, :, None]
+        return replace(self, log_range=np.array([low - _LOG_MARGIN, high + _LOG_MARGIN]))
 
     def link(self, outputs: np.ndarray) -> np.ndarray:
-        assert self.log_range is not None
         return np.exp(outputs.clip(*self.log_range))
 
     def scale(self, values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
@@ -212,11 +250,11 @@ class Poisson(_LogLink):
             )
         return super().scale(values, weights)
 
-    def values(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    def by_output(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
         means = self.link(outputs)
-        return 2 * (xlogy(targets, targets / means) - targets + means).mean(axis=-2).clip(0)
+        return 2 * (xlogy(targets, targets / means) - targets + means).clip(0)
 
-    def curvatures(self, outputs: np.ndarray, targets: np.ndarray, noise: float) -> np.ndarray:
+    def curvatures(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
         means = self.link(outputs)
         return np.maximum(means, (means + targets) / 3)
 
@@ -233,26 +271,28 @@ class Gamma(_LogLink):
             )
         return super().scale(values, weights)
 
-    def values(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    def by_output(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
         ratios = targets / self.link(outputs) + 1e-30
-        return 2 * (ratios - 1 - np.log(ratios)).mean(axis=-2).clip(0)
+        return 2 * (ratios - 1 - np.log(ratios)).clip(0)
 
-    def slopes(self, outputs: np.ndarray, targets: np.ndarray, noise: float) -> np.ndarray:
+    def slopes(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
         return 1 - targets / self.link(outputs)
 
-    def curvatures(self, outputs: np.ndarray, targets: np.ndarray, noise: float) -> np.ndarray:
+    def curvatures(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
         return np.maximum(1, (1 + targets / self.link(outputs)) / 3)
 
 
 @dataclass(frozen=True)
-class Quantile(Loss):
-    """The pinball loss, after a bounded and increasing map of outputs and targets alike.
+class Quantile(SeparableLoss):
+    """The pinball loss.
 
-    Such a map moves no quantile, and a mistyped target then cannot swamp the fitness.
+    Networks learn better with its corner rounded. That pushes the quantile of quiet rows outwards,
+    so the last solve has a sharper corner.
     """
 
+    warps = True
+
     quantile: float
-    reach: float  # the map is nearly straight within this many typical deviations
     rounding: float  # the corner is rounded within this share of the noise
 
     def scale(self, values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
@@ -264,25 +304,24 @@ class Quantile(Loss):
         unit = np.quantile(sizes, 0.75, weights=weights * (sizes > 0), method="inverted_cdf")
         return float(origin), float(unit)
 
-    def _residuals(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        return self.reach * (np.arctan(outputs / self.reach) - np.arctan(targets / self.reach))
+    def by_output(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        residuals = outputs - targets
+        return np.abs(residuals) + (1 - 2 * self.quantile) * residuals
 
-    def _gain(self, outputs: np.ndarray) -> np.ndarray:
-        return 1 / (1 + np.square(outputs / self.reach))
+    def slopes(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
+        signs = (outputs - targets) / self._sizes(outputs, targets, noise)
+        return signs / 2 + 0.5 - self.quantile
 
-    def values(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        residuals = self._residuals(outputs, targets)
-        return (np.abs(residuals) + (1 - 2 * self.quantile) * residuals).mean(axis=-2)
+    def curvatures(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
+        # As in reweighted least squares, so that a step from either side leads near the target.
+        sizes = self._sizes(outputs, targets, noise)
+        return (0.5 + (0.5 - self.quantile) * (outputs - targets) / sizes) / sizes
 
-    def slopes(self, outputs: np.ndarray, targets: np.ndarray, noise: float) -> np.ndarray:
-        residuals = self._residuals(outputs, targets)
-        signs = residuals / (np.hypot(residuals, self.rounding * noise) + 1e-6)
-        return self._gain(outputs) * (signs / 2 + 0.5 - self.quantile)
+    def sharpened(self) -> Self:
+        return replace(self, rounding=self.rounding / 10)
 
-    def curvatures(self, outputs: np.ndarray, targets: np.ndarray, noise: float) -> np.ndarray:
-        # The parabola that touches the loss at this residual and at its mirror image.
-        sizes = np.hypot(self._residuals(outputs, targets), self.rounding * noise) + 1e-6
-        return self._gain(outputs) / (2 * sizes)
+    def _sizes(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
+        return np.hypot(outputs - targets, self.rounding * noise) + 1e-6
 
     def balancing_shift(
         self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray

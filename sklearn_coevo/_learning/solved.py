@@ -34,7 +34,7 @@ class Solved(NoiseRidge):
         share = self.catching_up * unseen**0.5
         n_epochs = round(share * training.n_epochs * (training.generation + 1))
         near = self._descend(network, replace(training, n_epochs=n_epochs), network.copy())
-        self._solve(network, training, training.rows, near, n_steps=4)
+        self._solve_last(network, training, near)
 
     def _descend(
         self, networks: Networks, training: Training, near: Networks | None

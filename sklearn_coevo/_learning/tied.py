@@ -46,13 +46,14 @@ class Tied(Readout):
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return one step from the constant: iterating would only follow the noise."""
         if training.loss.is_quadratic:
-            return batch.targets, batch.weights
+            return training.loss.exact_outputs(batch.targets), batch.weights
         start = training.outputs(None, batch)[0]
         return start - 6 * training.loss.slopes(start, batch.targets, 0.0), batch.weights
 
     def ridge(self, training: Training) -> Ridge:
         """Return a penalty under which credit can be measured."""
-        return Ridge(*[max(training.noise, 1e-6) / training.rows.n_effective] * 2)
+        penalty = max(training.noise, 1e-6) / training.rows.n_effective
+        return Ridge(penalty, penalty)
 
     def _sample_size(self, generation: int) -> int:
         return min(self.first_rows * 2 ** min(generation, 8), self.batch_rows)
@@ -70,7 +71,8 @@ class Tied(Readout):
         jitter = self.least_noise * len(among) ** 0.5 + 1e-4 * min(noise, 1)
         root = lapack.dpotrf(among + jitter * np.eye(len(among)), lower=True)[0]
         on_weights = training.kind.penalty * noise / rows.n_effective
-        ridge, sums = Ridge(on_weights, on_weights / trend_variance), np.zeros(())
+        ridge = Ridge(on_weights, on_weights / trend_variance, training.loss.ridge_factors())
+        sums = np.zeros(())
         for batch in training.in_time(rows.blocks(_BLOCK_ROWS)):
             activations = kernel.respond(batch.lifted).activations[0]
             white = blas.dtrsm(1.0, root, activations.T, side=1, lower=1, trans_a=1).T

@@ -24,6 +24,7 @@ class Ridge(NamedTuple):
 
     weights: float
     slopes: float
+    factors: np.ndarray | None = None  # of both, for each output; none is below 1
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Moments:
     mean_terms: np.ndarray  # (n_networks, n_terms, 1)
     mean_targets: np.ndarray  # (n_networks, 1, n_outputs)
     ridge: np.ndarray  # (n_networks, n_terms)
+    more_ridge: np.ndarray | None = None  # (n_outputs, n_terms): what each output adds to it
 
     @classmethod
     def from_products(cls, products: np.ndarray, n_neurons: int, ridge: Ridge) -> "Moments":
@@ -45,16 +47,15 @@ class Moments:
         terms, targets = slice(n_terms), slice(n_terms, -1)
         means = products[:, terms, -1:] / products[:, -1:, -1:]
         covariances = products[:, terms, :-1] - means * products[:, -1:, :-1]
-        penalties = noise * products.diagonal(axis1=1, axis2=2)[:, terms]
-        penalties[:, :n_neurons] += ridge.weights
-        penalties[:, n_neurons:] += ridge.slopes
+        penalties = np.repeat([ridge.weights, ridge.slopes], [n_neurons, n_terms - n_neurons])
         return cls(
             n_neurons=n_neurons,
             terms=covariances[:, :, terms],
             with_targets=covariances[:, :, n_terms:],
             mean_terms=means,
             mean_targets=products[:, -1:, targets] / products[:, -1:, -1:],
-            ridge=penalties,
+            ridge=noise * products.diagonal(axis1=1, axis2=2)[:, terms] + penalties,
+            more_ridge=None if ridge.factors is None else np.outer(ridge.factors - 1, penalties),
         )
 
     @cached_property
@@ -81,23 +82,30 @@ class Moments:
 
     def of_terms(self, kept: np.ndarray) -> "Moments":
         """Return the moments of the terms in a mask."""
-        arrays = (self.terms[:, :, kept], self.with_targets, self.mean_terms)
-        n_neurons, (terms, with_targets, means) = (
-            int(kept[: self.n_neurons].sum()),
-            (a[:, kept] for a in arrays),
-        )
         return Moments(
-            n_neurons, terms, with_targets, means, self.mean_targets, self.ridge[:, kept]
+            n_neurons=int(kept[: self.n_neurons].sum()),
+            terms=self.terms[:, kept][:, :, kept],
+            with_targets=self.with_targets[:, kept],
+            mean_terms=self.mean_terms[:, kept],
+            mean_targets=self.mean_targets,
+            ridge=self.ridge[:, kept],
+            more_ridge=None if self.more_ridge is None else self.more_ridge[:, kept],
         )
 
     def solve_into(self, networks: Networks) -> None:
         """Give the networks their ridge weights, slopes and bias."""
         systems = zip(_add_diagonal(self.terms, self.ridge), self.with_targets, strict=True)
-        solution = np.array([_solve_positive(*system) for system in systems])
+        solution = np.array([self._solve(*system) for system in systems])
         bias = self.mean_targets - self.mean_terms.transpose(0, 2, 1) @ solution
         networks.weights[:] = solution[:, : self.n_neurons].transpose(0, 2, 1)
         networks.slopes[:] = solution[:, self.n_neurons :].transpose(0, 2, 1)
         networks.bias[:] = bias.transpose(2, 0, 1)
+
+    def _solve(self, matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
+        if self.more_ridge is None:
+            return _solve_positive(matrix, right)
+        outputs = zip(self.more_ridge, right.T, strict=True)
+        return np.transpose([_solve_positive(matrix + np.diag(more), own) for more, own in outputs])
 
 
 def _add_diagonal(matrices: np.ndarray, diagonals: np.ndarray) -> np.ndarray:

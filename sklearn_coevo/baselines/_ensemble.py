@@ -96,7 +96,7 @@ class RBFEnsembleRegressor(MultiOutputMixin, RegressorMixin, TabularEstimator):
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
             The target.
         sample_weight : array-like of shape (n_samples,), optional
-            Only their ratios matter. A weight of 2 equals a repeated row.
+            How much each row counts, as in `CoevoRBFRegressor.fit`.
 
         Returns
         -------
@@ -110,7 +110,7 @@ class RBFEnsembleRegressor(MultiOutputMixin, RegressorMixin, TabularEstimator):
 
         # With more threads, the rounding in k-means would differ from run to run.
         with all_or_nothing(self), threadpool_limits(1):
-            data = prepare_values(self, Arguments(X, y, sample_weight), _LOSS.scale)
+            data = prepare_values(self, Arguments(X, y, sample_weight), _LOSS)
             n_neurons = min(n_neurons, len(np.unique(data.rows.features, axis=0)))
             networks = _place_neurons(data.rows, n_networks, n_neurons, rng)
             batches = list(data.rows.blocks(block_rows(2 * n_networks * n_neurons)))

@@ -109,7 +109,7 @@ class SANEClassifier(LogitClassifier):
         y : array-like of shape (n_samples,)
             The class labels.
         sample_weight : array-like of shape (n_samples,), optional
-            Only their ratios matter. A weight of 2 equals a repeated row.
+            How much each row counts, as in `CoevoRBFClassifier.fit`.
 
         Returns
         -------

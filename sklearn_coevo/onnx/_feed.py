@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._estimators.format_2 import pack, unpack
+from .._estimators.records import pack, unpack
 from .._inputs.columns import Category, Number, as_list
 from .._inputs.containers import Table
 from .._inputs.table import Columns, label

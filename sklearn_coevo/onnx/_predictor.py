@@ -10,11 +10,13 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from .._inputs.preprocessor import Preprocessor
+from .._inputs.warp import Warp
 from .._rbf.kernels import EXPONENT_FLOOR, Kernel
 from .._rbf.network import RBFNetwork
 from ._columns import read_columns
 from ._encoders import encode
 from ._graph import TEXT, Graph, Tensor
+from ._search import pick, search
 
 
 def add_predictor(
@@ -28,6 +30,11 @@ def add_predictor(
         if model._log_range is not None:
             low, high = model._log_range
             outputs = graph.add("Exp", graph.add("Min", graph.add("Max", outputs, low), high))
+        if warps := model._target.warps:
+            columns = [graph.columns(outputs, [k]) for k in range(n_outputs)]
+            for k, warp in warps.items():
+                columns[k] = _undo_warp(graph, warp, columns[k])
+            outputs = graph.side_by_side(columns)
         return [Tensor(graph.cast(outputs, dtype), dtype, (None, n_outputs))]
 
     # Two classes share one output, the log odds of the second. The first's logit is 0, but
@@ -50,6 +57,15 @@ def exported_labels(classes: np.ndarray) -> np.ndarray:
     raise ValueError(
         f"Class labels such as {classes[-1]!r} cannot be exported: ONNX has text and int64."
     )
+
+
+def _undo_warp(graph: Graph, warp: Warp, column: str) -> str:
+    """Mirror `Warp.undo`."""
+    slopes = np.diff(warp.values) / np.diff(warp.images)
+    piece = search(graph, [warp.images[:-1]], column)
+    run = graph.add("Sub", column, pick(graph, [warp.images[:-1]], piece))
+    rise = graph.add("Mul", run, pick(graph, [slopes], piece))
+    return graph.add("Add", pick(graph, [warp.values[:-1]], piece), rise)
 
 
 def _features(graph: Graph, preprocessor: Preprocessor, matrix: str) -> str:

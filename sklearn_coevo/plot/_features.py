@@ -34,7 +34,9 @@ def targets(
     """Return the targets or class numbers of some rows, or the predicted ones without `y`."""
     if y is None:
         outputs = model.network_.predict(scaled)
-        return by_class(outputs).argmax(axis=1) if is_classifier(model) else outputs[:, output]
+        if is_classifier(model):
+            return by_class(outputs).argmax(axis=1)
+        return model._link(outputs)[:, output]
     numbers = model._target.numbers(y, "y")
     if len(numbers) != n_rows:
         raise ValueError(f"X has {n_rows} rows, but y has {len(numbers)}.")

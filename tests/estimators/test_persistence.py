@@ -16,7 +16,7 @@ from sklearn import config_context
 from sklearn.base import clone
 
 from sklearn_coevo import SurrogateFitness
-from sklearn_coevo._estimators import format_2, persistence
+from sklearn_coevo._estimators import persistence, records
 from sklearn_coevo.credit import WeightCredit
 from tests.hooks import Recorder, needs_callbacks
 from tests.models import assert_same_run, raw_output, regressor, wave
@@ -47,7 +47,7 @@ def from_state(kind, state):
 
 def tags_in(value):
     if isinstance(value, dict | list):
-        yield from [value[format_2.TAG]] if type(value) is dict and format_2.TAG in value else []
+        yield from [value[records.TAG]] if type(value) is dict and records.TAG in value else []
         for item in value.values() if isinstance(value, dict) else value:
             yield from tags_in(item)
 
@@ -57,19 +57,19 @@ def fitted():
     return dict(models())
 
 
-@pytest.mark.parametrize("tag", format_2.RECORDS)
+@pytest.mark.parametrize("tag", records.RECORDS)
 def test_the_format_has_a_key_for_every_field(tag):
-    kind, keys = format_2.RECORDS[tag]
-    saved = format_2.fields_by_key(keys).values()
-    assert sorted(saved) == sorted(f.name for f in fields(kind)), "update format_2.RECORDS"
+    kind, keys = records.RECORDS[tag]
+    saved = records.fields_by_key(keys).values()
+    assert sorted(saved) == sorted(f.name for f in fields(kind)), "update records.RECORDS"
 
 
 def test_the_format_has_a_key_for_every_fitted_attribute(fitted):
     states = [model.__getstate__() for model in fitted.values()]
-    assert not {name for state in states for name in state["other"]}, "update format_2.SECTIONS"
-    for section, keys in format_2.SECTIONS.items():
-        assert {k for state in states for k in state[section]} == set(format_2.fields_by_key(keys))
-    assert set(tags_in(states)) == set(format_2.RECORDS)
+    assert not {name for state in states for name in state["other"]}, "update records.SECTIONS"
+    for section, keys in records.SECTIONS.items():
+        assert {k for state in states for k in state[section]} == set(records.fields_by_key(keys))
+    assert set(tags_in(states)) == set(records.RECORDS)
 
 
 def test_every_estimator_answers_the_same_from_plain_data(fitted):
@@ -79,8 +79,8 @@ def test_every_estimator_answers_the_same_from_plain_data(fitted):
 
 def test_keys_outlive_the_names_of_fields(monkeypatch):
     renamed = make_dataclass("Renamed", ["values"])
-    monkeypatch.setitem(format_2.RECORDS, "category", (renamed, "levels:values"))
-    assert format_2.unpack({"__record__": "category", "levels": ["a"]}) == renamed(["a"])
+    monkeypatch.setitem(records.RECORDS, "category", (renamed, "levels:values"))
+    assert records.unpack({"__record__": "category", "levels": ["a"]}) == renamed(["a"])
 
 
 def test_the_predictor_needs_no_run(kind):

@@ -2,14 +2,14 @@
 
 from sklearn_coevo import CoevoRBFClassifier, CoevoRBFRegressor
 from sklearn_coevo._inputs.data import Arguments, prepare_classes, prepare_values
-from sklearn_coevo._inputs.numbers import mean_and_deviation
+from sklearn_coevo._learning.losses import SquaredError
 
 
 def prepare(X, y, classifies=False, robust=True, **arguments):
     given = Arguments(X, y, robust=robust, **arguments)
     if classifies:
         return prepare_classes(CoevoRBFClassifier(), given, None)
-    return prepare_values(CoevoRBFRegressor(), given, mean_and_deviation)
+    return prepare_values(CoevoRBFRegressor(), given, SquaredError())
 
 
 def encode(data, X):
