@@ -2,13 +2,19 @@
 
 import re
 from contextlib import suppress
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+EPOCH = datetime(1970, 1, 1)
+UTC_EPOCH = EPOCH.replace(tzinfo=UTC)
+TICK = timedelta(microseconds=1)  # every unit of time is cut to this one, so that all read alike
+
+_MAY_BE_NAN = float | np.generic | Decimal
+_PLAIN_AS_THEY_ARE = frozenset([str, int, bool, datetime, time, timedelta, type(None)])
 # Readers of CSV files differ in which of these they turn into gaps; a model must not.
 GAP_TEXTS = frozenset(
     ["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "None"]
@@ -27,13 +33,15 @@ _DURATION = re.compile(
 
 def is_gap(cell: Any) -> bool:
     """Tell whether the cell is None, NaN, NaT or the NA of pandas."""
-    if isinstance(cell, float | np.generic | Decimal):
+    if isinstance(cell, _MAY_BE_NAN):
         return bool(cell != cell)
     return cell is None or type(cell).__name__ in ("NAType", "NaTType")
 
 
 def plain(cell: Any, label: str) -> Any:
     """Return the cell as None, text, a number, a datetime, a time or a timedelta."""
+    if type(cell) in _PLAIN_AS_THEY_ARE:
+        return cell
     if isinstance(cell, str | bytes):
         return (
             str.__str__(cell) if isinstance(cell, str) else cell.decode(errors="backslashreplace")
@@ -53,7 +61,7 @@ def plain(cell: Any, label: str) -> Any:
             raise infinity_error(label)
         return int(number) if number.is_integer() else number
     if type(cell).__name__ == "Interval":  # the categories that pandas.cut makes
-        return str(cell)
+        return _spell_interval(cell, label)
     if isinstance(cell, complex | np.complexfloating):
         raise ValueError(
             f"Complex data not supported: {label} holds {cell!r}. Pass the real and imaginary "
@@ -63,6 +71,25 @@ def plain(cell: Any, label: str) -> Any:
         f"{label} holds a {type(cell).__name__}, {cell!r:.60}, but each cell of the X argument "
         "must be a string, a real number or a date. Expand it into plain columns, or drop it."
     )
+
+
+def ticks(value: datetime | timedelta) -> int:
+    """Return a duration in whole microseconds, or a date's since 1970: in UTC if it has a zone."""
+    if isinstance(value, datetime):
+        value = value - (EPOCH if value.tzinfo is None else UTC_EPOCH)
+    return value // TICK
+
+
+def canonical(value: Any) -> Any:
+    """Return a plain value in the one form that it has in any library, unit and time zone."""
+    if isinstance(value, datetime):
+        return (EPOCH if value.tzinfo is None else UTC_EPOCH) + TICK * ticks(value)
+    return TICK * ticks(value) if isinstance(value, timedelta) else value
+
+
+def spell(value: Any) -> str:
+    """Return the text under which a plain value is kept as a category."""
+    return str(canonical(value))
 
 
 def parse(value: Any) -> Any:
@@ -88,3 +115,13 @@ def parse(value: Any) -> Any:
 def infinity_error(label: str) -> ValueError:
     """Return the error for a column that holds infinity."""
     return ValueError(f"{label} contains infinity. Replace it with NaN or a finite number.")
+
+
+def _spell_interval(interval: Any, label: str) -> str:
+    # pandas turns whole ends into floats when a gap stands beside them.
+    left, right = (
+        str(end) if end in (-np.inf, np.inf) else spell(plain(end, label))
+        for end in (interval.left, interval.right)
+    )
+    opening, closing = "[" if interval.closed_left else "(", "]" if interval.closed_right else ")"
+    return f"{opening}{left}, {right}{closing}"

@@ -5,20 +5,18 @@ from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from functools import cached_property
 from typing import Any, ClassVar
-from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from .cells import GAP_TEXTS, is_gap, parse, plain
-from .containers import FEW_ROWS, Cells
+from .cells import EPOCH, GAP_TEXTS, is_gap, parse, plain, spell, ticks
+from .levels import meaning_of
+from .series import Cells, Instants, as_list, distinct
+from .zones import DAYS_OF_DATETIME, offset_at, wall_clock, zone_named
 
 Level = str | int | float | bool
 UNKNOWN = -1  # the code of an unseen category
 
-_EPOCH = datetime(1970, 1, 1)
-# Every unit is cut to whole microseconds, so that all give the same float.
-_TICK, _TICKS_A_DAY = timedelta(microseconds=1), 86_400e6
-_DAYS_OF_DATETIME = (-719_161, 2_932_895)  # the years 1 to 9999
+_TICKS_A_SECOND, _TICKS_A_DAY = 10**6, 86_400e6
 _LOCAL_TEXT = re.compile(r"([1-9]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)?)", re.A)
 _UTC_TEXT = re.compile(rf"{_LOCAL_TEXT.pattern}(?:(?<=:\d\d|\d{{3}})(?:Z|\+00:00))?", re.A)
 
@@ -37,8 +35,8 @@ class Kind:
             return np.array([self._read(cell, label) for cell in as_list(cells)], float)
         if cells.dtype.kind not in "mM":
             return cells
-        ticks = cells.astype(f"{cells.dtype.kind}8[us]").view(np.int64)
-        return np.where(np.isnat(cells), np.nan, ticks / _TICKS_A_DAY)
+        microseconds = cells.astype(f"{cells.dtype.kind}8[us]", copy=False).view(np.int64)
+        return np.where(np.isnat(cells), np.nan, microseconds / _TICKS_A_DAY)
 
     def restore(self, floats: np.ndarray) -> Any:
         """Return the user's values, and None for a gap."""
@@ -83,7 +81,7 @@ class Duration(Kind):
     wanted = "durations, or ISO text such as 'P1DT2H' (see pandas.to_timedelta)"
 
     def _measure(self, value: timedelta, label: str) -> float:
-        return _days(value)
+        return ticks(value) / _TICKS_A_DAY
 
     def _restore(self, number: float) -> timedelta:
         return timedelta(number)
@@ -97,10 +95,10 @@ class Time(Kind):
     wanted = "times of day, or ISO text such as '13:45'"
 
     def _measure(self, value: time, label: str) -> float:
-        return _days(datetime.combine(_EPOCH, value, None) - _EPOCH)
+        return ticks(datetime.combine(EPOCH, value, None)) / _TICKS_A_DAY
 
     def _restore(self, number: float) -> time:
-        return (_EPOCH + timedelta(number % 1)).time()
+        return (EPOCH + timedelta(number % 1)).time()
 
 
 @dataclass(frozen=True)
@@ -113,9 +111,9 @@ class Date(Kind):
 
     def read(self, cells: Cells, label: str) -> np.ndarray:
         """Return the cells as floats; those without a zone are taken to be in ``zone``."""
-        if not isinstance(cells, np.ndarray | list) and self.zone:
-            cells = cells.dt.convert_time_zone(self.zone).dt.replace_time_zone(None).to_numpy()
-        if not isinstance(cells, list) or len(cells) <= FEW_ROWS:
+        if isinstance(cells, Instants) and self.zone:
+            cells = wall_clock(cells.utc, zone_named(self.zone))
+        if not isinstance(cells, list):
             return super().read(cells, label)
         # NumPy reads the usual ISO text several times faster than Python does.
         match = (_UTC_TEXT if self.zone == "UTC" else _LOCAL_TEXT).fullmatch
@@ -130,17 +128,19 @@ class Date(Kind):
 
     def _measure(self, value: datetime, label: str) -> float:
         if value.tzinfo is None:
-            return _days(value - _EPOCH)
+            return ticks(value) / _TICKS_A_DAY
         if self.zone is None:
             raise ValueError(
                 f"{label} holds {value}, but its dates had no time zone in training. Convert them "
                 "to the clock of the training data and remove the zone."
             )
-        return _days(value.astimezone(ZoneInfo(self.zone)).replace(tzinfo=None) - _EPOCH)
+        utc = ticks(value)
+        offset = offset_at(utc // _TICKS_A_SECOND, zone_named(self.zone))
+        return (utc + offset * _TICKS_A_SECOND) / _TICKS_A_DAY
 
     def _restore(self, number: float) -> datetime:
-        value = _EPOCH + timedelta(float(np.clip(number, *_DAYS_OF_DATETIME)))
-        return value.replace(tzinfo=ZoneInfo(self.zone) if self.zone else None)
+        value = EPOCH + timedelta(float(np.clip(number, *DAYS_OF_DATETIME)))
+        return value.replace(tzinfo=zone_named(self.zone) if self.zone else None)
 
 
 @dataclass(frozen=True)
@@ -151,10 +151,10 @@ class Category(Kind):
 
     def read(self, cells: Cells, label: str) -> np.ndarray:
         """Return the codes of the cells, and UNKNOWN for an unseen category."""
-        if not isinstance(cells, np.ndarray):
+        if isinstance(cells, list):
             return super().read(cells, label)
-        distinct, places = np.unique(cells, return_inverse=True)
-        return super().read(distinct, label)[places]
+        values, places = distinct(cells)
+        return super().read(values, label)[places]
 
     def _read(self, cell: Any, label: str) -> float:
         if isinstance(cell, str):
@@ -170,12 +170,13 @@ class Category(Kind):
         if not self.levels:
             return UNKNOWN
         value = plain(cell, label)
-        code = self._codes.get(value, self._codes.get(str(value)))
+        value = int(value) if isinstance(value, bool) else value  # equal cells must read alike
+        code = self._codes.get(value, self._codes.get(spell(value)))
         if code is not None:
             return code
         # A category can arrive as 7, "7", "7.0" or "007", depending on its neighbours in a
         # file. Two spellings of a number in text, though, are two codes.
-        meaning = _meaning(value)
+        meaning = meaning_of(value)
         if type(meaning) is float and type(value) is str and type(self.levels[0]) is str:
             return UNKNOWN
         return self._codes_by_meaning.get(meaning, UNKNOWN)
@@ -189,25 +190,4 @@ class Category(Kind):
 
     @cached_property
     def _codes_by_meaning(self) -> dict[Any, int]:
-        return {_meaning(level): code for code, level in enumerate(self.levels)}
-
-
-def as_list(cells: Cells) -> list[Any]:
-    """Return the cells as Python objects."""
-    if not isinstance(cells, np.ndarray):
-        return cells if isinstance(cells, list) else cells.to_list()
-    return list(cells) if cells.dtype.kind in "mM" else cells.tolist()  # or they become integers
-
-
-def _meaning(value: Any) -> Any:
-    """Return what stays of a category when it is stored in another dtype."""
-    meaning = parse(value)
-    if isinstance(meaning, float) and meaning % 1 > 0:
-        return float(np.float32(meaning))
-    if isinstance(meaning, float) and meaning >= 2**53 and str(value).isdigit():
-        return int(value)  # too long for a float
-    return value if meaning is None else meaning
-
-
-def _days(length: timedelta) -> float:
-    return length // _TICK / _TICKS_A_DAY
+        return {meaning_of(level): code for code, level in enumerate(self.levels)}

@@ -1,22 +1,18 @@
 """Arrays, lists, dicts, sparse matrices and data frames behind one small interface."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.dependencies import is_into_series, is_pandas_dataframe, is_pandas_series
 from scipy import sparse
 from sklearn.utils import check_array
 
-_MAX_DENSE_BYTES = 2**31
-FEW_ROWS = 32  # up to here, a series for each column would cost more than all the cells
-_PLAIN_NUMBERS = frozenset([float, int, bool, type(None)])
+from .frames import LIBRARIES, Library
+from .series import Column, from_array, from_objects
 
-# An array of numbers, datetime64 or timedelta64; a series of dates with a zone; a list of anything.
-Cells = np.ndarray | nw.Series | list[Any]
-# All of a column's cells and None, or its distinct cells and the place of each row among them.
-Column = tuple[Cells, np.ndarray | None]
+_MAX_DENSE_BYTES = 2**31
+_PLAIN_NUMBERS = frozenset([float, np.float64, int, bool, type(None)])
 
 
 class Table:
@@ -24,18 +20,17 @@ class Table:
 
     def __init__(self, X: Any) -> None:
         names: list[Any] = []
-        self._is_pandas = is_pandas_dataframe(X)
+        self._library: Library | None = None
         if isinstance(X, dict) and not sparse.issparse(X):
-            names, X = list(X), [v if np.ndim(v) else [v] for v in X.values()]
+            names, X = list(X), [v if _is_column(v) else [v] for v in X.values()]
             if len(set(map(len, X))) != 1:
                 raise ValueError("X as a dict must hold one row, or columns of equal length.")
-        elif self._is_pandas:  # narwhals refuses duplicate names
-            names = X.columns.tolist()
         elif type(X) is not np.ndarray:
-            X = nw.from_native(X, pass_through=True)
-            if isinstance(X, nw.LazyFrame):
-                raise TypeError("X is a lazy frame. Compute it first, for example by X.collect().")
-            names, X = (X.columns, X) if isinstance(X, nw.DataFrame) else ([], _as_array(X))
+            X, self._library = as_frame(X)
+            if self._library:
+                names = self._library.names(X)
+            else:
+                X = _densify(X) if sparse.issparse(X) else as_array(X, "X")
         self.data = X
         self.shape = (len(X[0]), len(X)) if isinstance(X, list) else X.shape
         if len(self.shape) != 2 or 0 in self.shape:
@@ -53,101 +48,94 @@ class Table:
     def floats(self) -> np.ndarray | None:
         """Convert a table of plain numbers in one go, or return None."""
         X = self.data
-        if (rows := self._few_rows()) is not None:
-            if all(_PLAIN_NUMBERS.issuperset(map(type, row)) for row in rows):
-                return np.array(rows, float)
-        elif self._is_pandas and all(
-            isinstance(d, np.dtype) and d.kind in "biuf" for d in X.dtypes
-        ):
-            X = X.to_numpy(dtype=np.result_type(*set(X.dtypes)))
-        if not isinstance(X, np.ndarray) or X.dtype.kind not in "biuf":
+        if self._library:
+            X = self._library.numbers(X)
+        elif isinstance(X, list):
+            X = np.array(X, float).T if all(map(_lists_numbers, X)) else None
+        if X is None or X.dtype.kind not in "biuf":
             return None
         is_single = X.dtype == np.float32 or X.dtype.itemsize <= 2
         return X.astype(np.float32 if is_single else np.float64, copy=False)
 
     def categorical(self) -> list[bool]:
         """Tell for each column whether its dtype declares it categorical."""
-        if isinstance(self.data, np.ndarray):
-            return [False] * self.shape[1]
-        series = (nw.from_native(column, series_only=True, pass_through=True) for column in self)
-        return [isinstance(s, nw.Series) and s.dtype in (nw.Categorical, nw.Enum) for s in series]
+        return [
+            any(one.owns_series(cells) and one.is_categorical(cells) for one in LIBRARIES)
+            for cells in self._series()
+        ]
 
     def columns(self) -> Iterator[Column]:
         """Yield one column at a time."""
-        rows = self._few_rows()
-        return ((list(c), None) for c in zip(*rows, strict=True)) if rows else map(_column, self)
+        return map(self._library.column if self._library else as_column, self._series())
 
-    def _few_rows(self) -> list[Any] | None:
-        if self.shape[0] > FEW_ROWS or isinstance(self.data, np.ndarray | list):
-            return None
-        return self.data.to_numpy(dtype=object).tolist() if self._is_pandas else self.data.rows()
-
-    def __iter__(self) -> Iterator[Any]:
-        if isinstance(self.data, nw.DataFrame):
-            return self.data.iter_columns()
-        if self._is_pandas:
-            return (series for _, series in self.data.items())
-        return iter(self.data.T if isinstance(self.data, np.ndarray) else self.data)
+    def _series(self) -> Iterable[Any]:
+        if self._library:
+            return self._library.series(self.data)
+        return self.data.T if isinstance(self.data, np.ndarray) else self.data
 
 
-def _column(cells: Any) -> Column:
+def as_frame(X: Any) -> tuple[Any, Library | None]:
+    """Return a data frame and its library. Anything else comes back with None."""
+    X = nw.to_native(X, pass_through=True)
+    for library in LIBRARIES:
+        if library.owns_frame(X):
+            return X, library
+    frame = nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError("X is a lazy frame. Compute it first, for example by X.collect().")
+    return as_frame(frame.to_pandas()) if isinstance(frame, nw.DataFrame) else (X, None)
+
+
+def as_column(cells: Any) -> Column:
+    """Return the column that a list, an array or a series of any library holds."""
+    if isinstance(cells, list):
+        return from_objects(cells)
     if isinstance(cells, np.ndarray):
-        if cells.dtype.kind in "biufmM" and not np.ma.is_masked(cells):
-            return np.asarray(cells), None
-        cells = cells.tolist()
-    elif is_into_series(cells):
-        if hasattr(getattr(cells, "dtype", None), "pyarrow_dtype"):
-            cells = cells.array.__arrow_array__()  # pandas 2.2 gets its wall clock wrong
-        return _series_column(nw.from_native(cells, series_only=True))
-    if len(cells) <= FEW_ROWS:
-        return list(cells), None
+        return from_array(cells)
+    for library in LIBRARIES:
+        if library.owns_series(cells):
+            return library.column(cells)
+    return from_objects(list(cells))
+
+
+def as_array(values: Any, name: str) -> np.ndarray:
+    """Return ``np.asarray(values)``, but with masked cells as gaps, and with no cell changed."""
+    if isinstance(values, np.ma.MaskedArray):
+        return _unmask(values)
     try:
-        place_of = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
-    except TypeError:  # the reader of the column will name the cell that cannot be hashed
-        return list(cells), None
-    return list(place_of), np.fromiter(map(place_of.__getitem__, cells), np.intp, len(cells))
-
-
-def _series_column(series: Any) -> Column:
-    dtype, native = series.dtype, series.to_native()
-    if dtype == nw.Datetime and dtype.time_zone:
-        return series, None
-    # NumPy has no 128-bit integers, and a gap would turn long integers into rounded floats.
-    is_whole = (dtype.is_integer() or dtype == nw.Boolean) and dtype not in (nw.Int128, nw.UInt128)
-    is_array = dtype.is_float() or dtype in (nw.Datetime, nw.Duration)
-    if is_array or (is_whole and not series.null_count()):
-        return series.to_numpy(), None
-    # narwhals cannot factorise. A gap gets the place -1, where None is put.
-    if is_pandas_series(native) and native.dtype != object and not dtype.is_nested():
-        places, values = native.factorize()
-        return [*values.tolist(), None], places
-    if dtype in (nw.String, nw.Categorical, nw.Enum, nw.Date) and series.count():
-        if series.implementation.is_pyarrow():
-            coded = native.dictionary_encode().combine_chunks()
-            places = coded.indices.cast("int64").fill_null(-1).to_numpy()
-            return [*coded.dictionary.to_pylist(), None], places
-        if series.implementation.is_polars():
-            values = native.drop_nulls().unique()
-            places = native.replace_strict(values, np.arange(len(values)), default=-1)
-            return [*values.to_list(), None], places.to_numpy()
-    return _column(series.to_list())
-
-
-def _as_array(X: Any) -> np.ndarray:
-    if sparse.issparse(X):
-        return _densify(X)
-    if isinstance(X, np.ma.MaskedArray):
-        no_date = np.array(None, X.dtype) if X.dtype.kind in "mM" else None
-        gap: Any = np.nan if X.dtype.kind in "biuf" else no_date
-        return np.where(np.ma.getmaskarray(X), gap, X.data)
-    try:
-        array = np.asarray(X)
+        array = np.asarray(values)
     except ValueError as error:
-        raise ValueError("X must be a table: rows of equal length, one value a cell.") from error
-    # The numbers beside a text or a duration must not become such themselves.
-    return (
-        np.array(X, object) if array.dtype.kind in "USm" and isinstance(X, list | tuple) else array
+        raise ValueError(
+            f"{name} must be a table: rows of equal length, one value a cell."
+        ) from error
+    # NumPy finds one dtype for all cells, so that a number beside a text becomes a text itself.
+    if isinstance(values, list | tuple) and (array.dtype.kind in "USmM" or _may_be_rounded(array)):
+        return np.array(list(map(list, values)) if array.ndim == 2 else values, object)
+    return array
+
+
+def _is_column(value: Any) -> bool:
+    # np.ndim alone would do, but it is slow for scalars and copies a list.
+    return isinstance(value, list) or (not np.isscalar(value) and np.ndim(value) > 0)
+
+
+def _lists_numbers(cells: Any) -> bool:
+    return isinstance(cells, list) and _PLAIN_NUMBERS.issuperset(map(type, cells))
+
+
+def _may_be_rounded(array: np.ndarray) -> bool:
+    """Tell whether some of these floats are too large to stand for one integer each."""
+    return array.dtype == np.float64 and bool(
+        np.fmax.reduce(array, None, initial=0) >= 2**53
+        or np.fmin.reduce(array, None, initial=0) <= -(2**53)
     )
+
+
+def _unmask(array: np.ma.MaskedArray) -> np.ndarray:
+    mask, kind = np.ma.getmaskarray(array), array.dtype.kind
+    gap: Any = np.array("NaT", array.dtype) if kind in "mM" else np.nan if kind in "biuf" else None
+    filled = np.where(mask, gap, array.data) if mask.any() else array.data
+    return np.where(mask, np.array(None), array.data) if _may_be_rounded(filled) else filled
 
 
 def _densify(X: Any) -> np.ndarray:

@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from .cells import GAP_TEXTS, parse, plain
-from .columns import Category, Date, Duration, Kind, Number, Time, as_list
-from .containers import Cells
+from .cells import GAP_TEXTS, parse, plain, spell
+from .columns import Category, Date, Duration, Kind, Number, Time
+from .series import Cells, Instants, as_list
+from .zones import name_of
 
 _MEASURED: tuple[Kind, ...] = (Number(), Date(), Time(), Duration())
 # The patterns below never read a value: they only choose between a category and an error.
@@ -33,13 +35,15 @@ _FEW_AMOUNTS = 10  # and so are this few of one unit, as in "36 months", "60 mon
 
 def detect(cells: Cells, label: str, is_declared: bool, allow_categories: bool) -> Kind:
     """Return the kind of a column, given its cells on the rows that count."""
-    if isinstance(cells, np.ndarray):  # one value tells the kind of a typed column
+    if isinstance(cells, Instants):
+        if not is_declared and not np.isnat(cells.utc).all():
+            return Date(cells.zone)
+        cells = Instants(np.unique(cells.utc), cells.zone)
+    elif isinstance(cells, np.ndarray):  # one value tells the kind of a typed column
         cells = np.unique(cells) if is_declared else cells[~np.isnan(cells)][:1]
-    elif not isinstance(cells, list) and not is_declared:
-        cells = cells.drop_nulls().head(1)
     values = [plain(cell, label) for cell in as_list(cells)]
     if is_declared:
-        return _category(set(values))
+        return _category(values)
     distinct = dict.fromkeys(v.strip() if isinstance(v, str) else v for v in values)
     parsed = {value: meaning for value in distinct if (meaning := parse(value)) is not None}
     are_codes = allow_categories and any(
@@ -54,10 +58,10 @@ def detect(cells: Cells, label: str, is_declared: bool, allow_categories: bool) 
     return _category(distinct.keys() - (gaps if len(gaps) == 1 else set()))
 
 
-def _category(values: set[Any]) -> Category:
-    levels = values - {None}
+def _category(values: Iterable[Any]) -> Category:
+    levels = [value for value in values if value is not None]
     are_numbers = all(isinstance(level, int | float) for level in levels)
-    return Category(sorted(levels if are_numbers else set(map(str, levels))))
+    return Category(sorted(set(levels if are_numbers else map(spell, levels))))
 
 
 def _measured_kind(parsed: dict[Any, Any], label: str) -> Kind | None:
@@ -91,6 +95,6 @@ def _are_meant_as_numbers(numbers: list[float], words: list[str]) -> bool:
 
 
 def _shared_zone(dates: Any) -> str | None:
-    """Return the name, in zoneinfo or pytz, of the dates' zone; UTC for several, or for offsets."""
-    zones = {getattr(d.tzinfo, "key", getattr(d.tzinfo, "zone", None)) for d in dates if d.tzinfo}
-    return "UTC" if len(zones) > 1 or None in zones else next(iter(zones), None)
+    """Return the name of the dates' zone; UTC for several, or for offsets."""
+    zones = {name_of(date.tzinfo) for date in dates if date.tzinfo}
+    return "UTC" if len(zones) > 1 else next(iter(zones), None)

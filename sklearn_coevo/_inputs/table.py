@@ -12,8 +12,9 @@ import numpy as np
 
 from .cells import infinity_error
 from .columns import Category, Kind, Number
-from .containers import Cells, Column, Table
+from .containers import Table
 from .detection import detect
+from .series import Cells, Column
 
 
 @dataclass(frozen=True)

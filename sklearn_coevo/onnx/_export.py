@@ -4,15 +4,14 @@ import warnings
 from itertools import count
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 from numpy.typing import DTypeLike
 from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
 from .._estimators.access import coevo_model, require, unwrap
-from .._inputs.columns import as_list
 from .._inputs.containers import Table
+from .._inputs.series import as_list
 from .._inputs.table import Columns, label
 from ._columns import NumberLevels, form_of, text_columns
 from ._feed import describe_columns, onnx_inputs
@@ -85,7 +84,7 @@ def _first_rows(X: Any) -> Any:
     table = Table(X)
     if isinstance(table.data, list):  # the columns of a dict
         return {name: cells[:_CHECKED_ROWS] for name, cells in zip(X, table.data, strict=True)}
-    return nw.to_native(table.data[:_CHECKED_ROWS], pass_through=True)
+    return table.data[:_CHECKED_ROWS]
 
 
 def _check_levels(columns: Columns, is_text: list[bool], dtype: np.dtype) -> None:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from .._estimators.format_2 import pack, unpack
-from .._inputs.columns import Category, Number, as_list
+from .._inputs.columns import Category, Number
 from .._inputs.containers import Table
+from .._inputs.series import as_list
 from .._inputs.table import Columns, label
 from ._columns import form_of
 from ._graph import TEXT, describe
@@ -58,7 +59,11 @@ def onnx_inputs(model_proto: Any, X: Any) -> dict[str, np.ndarray]:
 
 
 def _for_steps(X: Any, names: list[str] | None, is_text: list[bool]) -> list[np.ndarray]:
-    """Read the numbers. Text goes to a pipeline's first step as it is."""
+    """Read the numbers. Text goes to a pipeline's first step as it is.
+
+    scikit-learn's encoders tell NaN from None, and skl2onnx knows them as "nan" and "None". So a
+    gap is spelt as the object that its container hands out, which is what the pipeline would see.
+    """
     read = Columns(names, [Category([]) if text else Number() for text in is_text]).read(X)
     columns = list(read.T)
     table = Table({name: X[name] for name in names} if names and isinstance(X, dict) else X)

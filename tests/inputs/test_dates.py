@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from zoneinfo import ZoneInfo
 
@@ -53,6 +56,76 @@ def test_zones_are_converted_across_a_change_of_the_clocks():
         frame = pd.DataFrame({"when": values})
         for table in (frame, pl.from_pandas(frame), pa.table(frame)):
             assert_allclose(columns.read(table).ravel(), days, rtol=1e-15)
+
+
+@pytest.mark.parametrize(
+    ("zone", "start"),
+    [
+        ("Europe/Paris", "2040-10-27"),  # past the tables of pytz and pyarrow
+        ("Europe/Paris", "2150-03-28"),  # and past those of polars
+        ("Europe/Paris", "1911-03-09"),  # the clocks were 9 minutes and 21 seconds ahead
+        ("Australia/Lord_Howe", "2024-04-05"),  # they go back by half an hour
+        ("Pacific/Apia", "2011-12-29"),  # a whole day is skipped
+    ],
+)
+def test_every_container_follows_pythons_clock(zone, start):
+    utc = pd.date_range(start, periods=150, freq="30min", tz=UTC)
+    local = [moment.astimezone(ZoneInfo(zone)) for moment in utc.to_pydatetime()]
+    days = [(moment.replace(tzinfo=None) - datetime(1970, 1, 1)) / timedelta(1) for moment in local]
+    assert len({moment.utcoffset() for moment in local}) == 2
+    frame = pd.DataFrame({"when": utc.tz_convert(zone)})
+    for table in (frame, pl.from_pandas(frame), pa.table(frame), {"when": local}):
+        columns, matrix = learn_columns(table, np.ones(150))
+        assert columns.kinds == [Date(zone)]
+        assert_array_equal(matrix.ravel(), days)
+
+
+def test_the_last_date_has_a_wall_clock():
+    last = datetime(9999, 12, 31, 23, 30, tzinfo=UTC)  # a common stand-in for "never"
+    columns = Columns(["when"], [Date("Europe/Paris")])
+    days = (last - datetime(1970, 1, 1, tzinfo=UTC) + timedelta(hours=1)) / timedelta(1)
+    for table in ({"when": last}, pa.table({"when": [last]})):
+        assert columns.read(table).item() == days
+
+
+WITHOUT_ZONES = """
+import sys
+sys.modules.update(tzdata=None)
+from datetime import datetime
+import numpy as np, polars as pl, pyarrow as pa
+from sklearn_coevo._inputs.table import learn_columns
+
+noon = np.array(["1970-01-02T12"], "M8[us]")
+def arrow(zone):
+    return pa.table({"when": pa.array(noon).cast(pa.timestamp("us", zone))})
+
+for table, days in [
+    ({"when": "1970-01-02T12:00Z"}, 1.5),
+    ({"when": datetime.fromisoformat("1970-01-02T18:00+06:00")}, 1.5),
+    (arrow("UTC"), 1.5),
+    (arrow("+06:00"), 1.5),
+    (pl.from_arrow(arrow("UTC")), 1.5),
+    (pl.from_arrow(arrow("Etc/GMT-6")), 1.75),
+]:
+    columns, matrix = learn_columns(table, np.ones(1))
+    assert matrix.item() == days
+    assert columns.restore(matrix).item().timestamp() == 1.5 * 86_400
+    assert columns.read(arrow("Asia/Tokyo")).item() == days
+    assert learn_columns(table, np.ones(1), [0])[0].read(arrow("UTC")).item() == 0
+try:
+    learn_columns(arrow("Asia/Tokyo"), np.ones(1))
+except ValueError as error:
+    print(error)
+"""
+
+
+def test_utc_and_offsets_need_no_zone_database():
+    environment = os.environ | {"PYTHONTZPATH": ""}
+    said = subprocess.check_output(
+        [sys.executable, "-c", WITHOUT_ZONES], env=environment, text=True
+    )
+    assert "'Asia/Tokyo'" in said
+    assert "pip install tzdata" in said
 
 
 @pytest.mark.parametrize(
