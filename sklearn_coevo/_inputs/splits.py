@@ -6,13 +6,19 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import GroupKFold, check_cv
 
+from .vectors import read_array
+
 
 def read_splits(
     cv: Any, X: Any, y: Any, groups: Any, numbers: np.ndarray | None, classifies: bool
 ) -> list[np.ndarray]:
-    """Return for each split the rows' sides: -1 to train, 1 to validate and 0 for neither."""
+    """Return for each split the rows' sides: -1 to train, 1 to validate and 0 for neither.
+
+    `y` and `groups` are the user's, and have passed their checks. `numbers` numbers the groups.
+    """
     if cv is None:
         return []
+    y, groups = _for_splitter(y), None if groups is None else _for_splitter(groups)
     if isinstance(cv, int | np.integer) and numbers is not None:
         splitter = GroupKFold(cv)
     else:
@@ -42,3 +48,9 @@ def training_and_test(side: np.ndarray, observations: np.ndarray) -> tuple[np.nd
         )
     is_copy = np.isin(observations[test], observations[training])
     return training, test[is_copy == is_copy.all()]
+
+
+def _for_splitter(values: Any) -> np.ndarray:
+    """Return the user's own values as an array, which is flat unless it has several columns."""
+    array = read_array(values)
+    return array.ravel() if array.size == len(array) else array

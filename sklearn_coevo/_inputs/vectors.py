@@ -1,31 +1,49 @@
 """Reads what comes beside the table: targets, weights and groups."""
 
 from datetime import date, timedelta
+from numbers import Number
 from typing import Any
 
 import numpy as np
-from narwhals.dependencies import is_pyarrow_chunked_array
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from .cells import is_gap
+from .containers import as_array, as_column, as_frame
+from .frames import LIBRARIES
+from .series import Column, Instants
+
+
+def read_array(values: Any) -> np.ndarray:
+    """Return the user's own values, from any container that a column of X can come in.
+
+    A gap raises a ValueError, to which the caller adds the argument's name.
+    """
+    values, library = as_frame(values)
+    # NumPy alone would miss gaps: a masked cell, or a null in a dictionary, would become a value.
+    if library:
+        columns = library.series(values)
+    elif any(one.owns_series(values) for one in LIBRARIES):
+        columns = [values]
+    else:
+        table = np.atleast_1d(as_array(values, "It"))
+        columns = table.reshape(len(table), -1).T if table.size else []
+    for column in columns:
+        _refuse_gaps(as_column(column))
+    array = np.asarray(values)
+    # scikit-learn takes numbers for classes only in an array of numbers.
+    if array.dtype == object and all(isinstance(v, Number | np.bool_) for v in array.flat):
+        return np.array(array.tolist())
+    return array
 
 
 def read_labels(y: Any, name: str = "y") -> np.ndarray:
     """Return class labels in one dimension."""
-    if y is None:
-        raise ValueError(f"This estimator requires {name} to be passed, but the target y is None.")
+    _require(y, name)
     try:
-        if is_pyarrow_chunked_array(y):  # NumPy would read a gap in a dictionary as a label
-            y = y.to_pylist()
-        # Given the series itself, scikit-learn would make floats of nullable booleans and ints.
-        labels = column_or_1d(np.asarray(y), warn=True)
-        if labels.dtype == object:
-            distinct = set(labels)
-            if any(map(is_gap, distinct)) or len({isinstance(v, str) for v in distinct}) > 1:
-                raise ValueError("It has missing labels, or labels of mixed types.")
-            if not any(isinstance(value, str) for value in distinct):
-                labels = np.array(labels.tolist())
+        labels = column_or_1d(read_array(y), warn=True)
+        if labels.dtype == object and len({isinstance(v, str) for v in set(labels)}) > 1:
+            raise ValueError("It has labels of mixed types.")
         check_array(labels, ensure_2d=False, dtype=None, input_name=name)
         check_classification_targets(labels)
     except (TypeError, ValueError) as error:
@@ -33,21 +51,12 @@ def read_labels(y: Any, name: str = "y") -> np.ndarray:
     return labels
 
 
-def _require(y: Any, name: str) -> None:
-    if y is None:
-        raise ValueError(f"This estimator requires {name} to be passed, but the target y is None.")
-
-
 def read_values(y: Any, name: str = "y") -> np.ndarray:
     """Return a regression target as finite floats, in one or two dimensions."""
     _require(y, name)
     try:
-        # As floats these would be ticks of an unnamed unit, and a gap would be -9e18 of them.
-        first_row = np.atleast_1d(np.asarray(y))[:1].flat
-        if any(isinstance(v, date | timedelta | np.datetime64 | np.timedelta64) for v in first_row):
-            raise ValueError("It holds dates or durations: convert them to seconds or days.")
-        return check_array(y, ensure_2d=False, dtype=np.float64, input_name=name)
-    except ValueError as error:
+        return check_array(_read_numbers(y), ensure_2d=False, dtype=np.float64, input_name=name)
+    except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold finite numbers. {error}") from error
 
 
@@ -55,21 +64,21 @@ def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     """Return a new float64 array with one valid weight for each row."""
     if sample_weight is None:
         return np.ones(n_rows)
-    weights = np.asarray(sample_weight)
-    if weights.ndim == 0:
-        weights = np.full(n_rows, weights)
+    try:
+        given = _read_numbers(sample_weight)
+        weights = check_array(
+            given if given.ndim else np.full(n_rows, given),
+            ensure_2d=False,
+            allow_nd=True,
+            dtype=np.float64,
+            copy=True,
+        )
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"sample_weight must hold finite real numbers. {error}") from error
     if weights.shape != (n_rows,):
         raise ValueError(
             f"sample_weight.shape == {weights.shape}, expected {(n_rows,)}: one per row."
         )
-    try:
-        weights = check_array(
-            weights, ensure_2d=False, dtype=np.float64, ensure_all_finite=False, copy=True
-        )
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"sample_weight must hold real numbers: {error}") from error
-    if not np.isfinite(weights).all():
-        raise ValueError("sample_weight contains NaN or infinity; weights must be finite.")
     if weights.min() < 0:
         raise ValueError("Negative values in data passed to `sample_weight`; weights must be >= 0.")
     if not weights.any():
@@ -83,17 +92,46 @@ def read_groups(groups: Any, n_rows: int) -> np.ndarray | None:
     """Return a number for each row's group."""
     if groups is None:
         return None
-    labels = column_or_1d(np.asarray(groups))
-    if len(labels) != n_rows:
+    try:
+        labels = read_array(groups)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"groups must name a group for each row. {error}") from error
+    if labels.shape not in [(n_rows,), (n_rows, 1)]:
         raise ValueError(
-            f"groups must have one entry for each of {n_rows} rows; got {len(labels)}."
+            f"groups must have one entry for each of {n_rows} rows; got the shape {labels.shape}."
         )
     try:
-        if (labels != labels).any():
-            raise TypeError
-        names, numbers = np.unique(labels, return_inverse=True)
+        names, numbers = np.unique(labels.ravel(), return_inverse=True)
     except TypeError as error:
-        raise ValueError("groups has missing entries, or entries of mixed types.") from error
+        raise ValueError("groups has entries of mixed types.") from error
     if len(names) < 2:
         raise ValueError("groups needs at least two groups, so that one can be held out.")
     return numbers
+
+
+def _require(y: Any, name: str) -> None:
+    if y is None:
+        raise ValueError(f"This estimator requires {name} to be passed, but the target y is None.")
+
+
+def _read_numbers(values: Any) -> np.ndarray:
+    # As floats, dates and durations would be ticks of an unnamed unit. This comes before the
+    # refusal of gaps, since filling them would not help.
+    first_row = np.atleast_1d(as_array(values, "It"))[:1].flat
+    if any(isinstance(v, date | timedelta | np.datetime64 | np.timedelta64) for v in first_row):
+        raise ValueError("It holds dates or durations: convert them to seconds or days.")
+    return read_array(values)
+
+
+def _refuse_gaps(column: Column) -> None:
+    cells, places = column
+    if isinstance(cells, list):
+        is_missing = np.array([is_gap(cell) for cell in cells], dtype=bool)
+        is_missing = is_missing if places is None else is_missing[places]
+    else:
+        is_missing = np.isnan(cells.utc if isinstance(cells, Instants) else cells)
+    if is_missing.any():
+        raise ValueError(
+            f"It contains NaN or another missing value in {is_missing.sum():,} of its rows, first "
+            f"in row {is_missing.argmax()}. Drop these rows, or fill them in."
+        )
