@@ -6,6 +6,7 @@ Only the distinct rows count here, and not their weights.
 from typing import Any
 
 import numpy as np
+from scipy.special import gammaincinv
 
 from .encoders import Cycles, Numbers, limits_of
 
@@ -18,6 +19,7 @@ _N_STRETCHES, _TAIL = 16, 0.5 ** np.arange(6, 21, 2)
 _CORNERS = np.concatenate([_TAIL, np.linspace(0, 1, _N_STRETCHES + 1), 1 - _TAIL])
 _LONGEST_STRETCH = 6.0  # in typical stretches; a longer one shrinks
 _MOST_CROWDED = 20.0  # times the typical density; a denser stretch opens
+_CHANCE = 1e-4  # crowding that is less likely than this is taken to be real
 _OWN_SCALE = (2, 4), (1, 1 / 8)  # logs of the excess length, and the factors of a full stretch
 _GRID = (np.arange(200) + 0.5) / 200
 _STRAIGHT_ENOUGH, _BEND_HANDICAP = 0.02, 0.7
@@ -59,7 +61,7 @@ def robust_map(distinct: np.ndarray, counts: np.ndarray) -> Map:
     """Return the neurons' map, in which tails, spikes and stand-ins leave room for the rest."""
     found: Map = {"fill": _quantiles(distinct, counts, np.array(0.5))}
     found |= {"low": distinct[0], "high": distinct[-1]}
-    values, knots = distinct, _even_stretches(distinct)
+    values, knots = distinct, _even_stretches(distinct, counts)
     if knots is not None:
         values, found["knots"] = np.interp(distinct, *knots), knots
     # The two values of a flag count alike: a rare one must stay within the neurons' reach.
@@ -106,7 +108,7 @@ def cycles_of(j: int, days: np.ndarray, periods: tuple[float, ...], first_place:
     return Cycles(source, places, 2 * np.pi / lengths, phases, 1.3 * heights, lengths == 7)
 
 
-def _even_stretches(distinct: np.ndarray) -> np.ndarray | None:
+def _even_stretches(distinct: np.ndarray, counts: np.ndarray) -> np.ndarray | None:
     """Return a broken line that shortens nearly empty stretches and opens crowded ones.
 
     None stands for a straight line.
@@ -121,7 +123,9 @@ def _even_stretches(distinct: np.ndarray) -> np.ndarray | None:
     allowed = _LONGEST_STRETCH * np.maximum(sizes, 1)
     excess = np.maximum(spacing + np.log(sizes / allowed), 0)
     # Values far denser than the rest live on a scale of their own, and get their room back.
-    opened = np.maximum(spacing, np.minimum(-spacing - 2 * np.log(_MOST_CROWDED), 0))
+    by_chance = _crowding_by_chance(ranks, counts)
+    crowded = np.maximum(np.log(_MOST_CROWDED), by_chance)
+    opened = np.maximum(spacing, np.minimum(-spacing - 2 * crowded, 0))
     plain, steps = (
         sizes * np.exp(np.minimum(s, np.log(allowed / sizes))) for s in (spacing, opened)
     )
@@ -130,6 +134,7 @@ def _even_stretches(distinct: np.ndarray) -> np.ndarray | None:
     steps *= (1 + np.log1p(excess)) * np.interp(excess, *_OWN_SCALE) ** fullness
     if not excess.any() and (steps - plain).sum() < _STRAIGHT_ENOUGH:
         return None
+    steps = _without_spikes(steps, sizes, spacing, by_chance)
     # The line goes on beyond the data at the slopes of its ends.
     ends = limits_of(corners[0], corners[-1], _SLACK)
     with np.errstate(over="ignore"):
@@ -138,6 +143,35 @@ def _even_stretches(distinct: np.ndarray) -> np.ndarray | None:
     images = np.r_[-outer[0] * steps[0], images, images[-1] + outer[1] * steps[-1]]
     corners, kept = np.unique(np.r_[ends[0], corners, ends[1]], return_index=True)
     return np.array([corners, images[kept]])
+
+
+def _crowding_by_chance(ranks: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Return the log of the factor by which chance can shorten each stretch.
+
+    The length of k steps between random values follows a gamma distribution of shape k: one step
+    is often a hundred times shorter than usual, and ten steps never are. A value that several rows
+    share did not fall there by chance, so rows are counted: all but those of the heavier end.
+    """
+    totals = counts.cumsum()
+    n_steps = np.diff(totals[ranks]) + counts[ranks[:-1]]
+    n_steps = n_steps - np.maximum(counts[ranks[:-1]], counts[ranks[1:]])
+    return np.log(n_steps / gammaincinv(n_steps, _CHANCE))
+
+
+def _without_spikes(
+    steps: np.ndarray, sizes: np.ndarray, spacing: np.ndarray, by_chance: np.ndarray
+) -> np.ndarray:
+    """Shorten the steps that are steeper than both neighbours, unless they are truly denser."""
+    log_slopes = np.log(steps / sizes + 1e-320) - spacing
+    log_density = -spacing
+    denser_by = np.maximum(log_density - _higher_neighbour(log_density) - by_chance, 0)
+    steepest = _higher_neighbour(log_slopes) + 2 * denser_by  # the rate at which a stretch opens
+    return steps * np.exp(np.minimum(steepest - log_slopes, 0))
+
+
+def _higher_neighbour(values: np.ndarray) -> np.ndarray:
+    padded = np.pad(values, 1, mode="reflect")  # an end has one neighbour
+    return np.maximum(padded[:-2], padded[2:])
 
 
 def _corner_ranks(distinct: np.ndarray) -> np.ndarray:

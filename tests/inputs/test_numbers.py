@@ -46,6 +46,30 @@ def test_one_odd_row_more_hardly_changes_the_room_of_the_rest(others):
         assert 0.6 < after / before < 1 / 0.6, count
 
 
+@pytest.mark.parametrize("row", [0, 20, 58])
+@pytest.mark.parametrize("gap", [1e-2, 1e-3])
+def test_two_values_that_lie_close_by_chance_leave_the_map_straight(row, gap):
+    x = np.arange(60.0)
+    x[row + 1 :] -= 1 - gap
+    slopes = np.diff(encode(learn(x[:, None]), x[:, None])[:, 0]) / np.diff(x)
+    assert_allclose(slopes, 1 / x.std(), rtol=1e-6)
+
+
+def test_two_close_values_at_the_end_of_a_long_tail_are_no_steeper_than_the_tail():
+    x = np.sort(np.random.default_rng(0).lognormal(0, 1.5, 300))
+    x[-1] = x[-2] + 0.01
+    points = np.array([[x[-2] - 0.005], [x[-2] + 0.005], [x[-1] + 0.005]])
+    before, between, beyond = learn(x[:, None]).preprocessor.derivatives(points)[:, 0]
+    assert_allclose([between, beyond], before, rtol=0.01)
+
+
+def test_close_values_that_many_rows_share_get_room():
+    doses = np.array([0, 0.001, 1, 2, 3, 4])
+    data = learn(np.c_[doses.repeat(50), np.arange(300)])
+    first, second, third = encode(data, np.c_[doses[:3], np.zeros(3)])[:, 0]
+    assert second - first > 0.5 * (third - second)
+
+
 def test_standard_preprocessing_is_plain_standardisation():
     rng = np.random.default_rng(0)
     X, weights = np.c_[mixed("tail", 40), rng.integers(3, size=400)], rng.uniform(1, 2, 400)
