@@ -24,14 +24,15 @@ def _numbers(numbers: Numbers, graph: Graph, matrix: str) -> str:
         rows = list(numbers.knots)
         lines = _interpolate(graph, graph.columns(values, rows), list(numbers.knots.values()))
         values = _replace(graph, values, len(numbers.source), rows, lines)
-    values = graph.add("Div", graph.add("Sub", values, numbers.origin.T), numbers.unit.T)
+    values = graph.by_column("Div", graph.by_column("Sub", values, numbers.origin), numbers.unit)
     if len(numbers.bent):
         bent = _asinh(graph, graph.columns(values, numbers.bent))
-        bent = graph.add("Add", graph.add("Mul", bent, numbers.gain.T), numbers.shift.T)
+        bent = graph.by_column("Add", graph.by_column("Mul", bent, numbers.gain), numbers.shift)
         values = _replace(graph, values, len(numbers.source), numbers.bent, bent)
     within = graph.clip(values, *numbers.edges[..., 0])
-    beyond = graph.add("Div", graph.add("Sub", values, within), numbers.reach.T)
-    return graph.add("Add", within, graph.add("Mul", graph.add("Tanh", beyond), numbers.reach.T))
+    beyond = graph.by_column("Div", graph.add("Sub", values, within), numbers.reach)
+    beyond = graph.by_column("Mul", graph.add("Tanh", beyond), numbers.reach)
+    return graph.add("Add", within, beyond)
 
 
 @encode.register
@@ -45,8 +46,8 @@ def _cycles(cycles: Cycles, graph: Graph, matrix: str) -> str:
     given = graph.columns(matrix, cycles.source)
     days = graph.fill(given, 0.0)
     days = graph.add("Where", cycles.whole_days.T, _floor(graph, days), days)
-    angles = graph.add("Add", graph.add("Mul", days, cycles.frequency.T), cycles.phase.T)
-    waves = graph.add("Mul", graph.add("Sin", angles), cycles.amplitude.T)
+    angles = graph.by_column("Add", graph.by_column("Mul", days, cycles.frequency), cycles.phase)
+    waves = graph.by_column("Mul", graph.add("Sin", angles), cycles.amplitude)
     return graph.add("Where", graph.add("IsNaN", given), 0.0, waves)
 
 

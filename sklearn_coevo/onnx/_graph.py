@@ -63,6 +63,15 @@ class Graph:
         """Pick columns of a matrix."""
         return self.add("Gather", name, np.asarray(places, dtype=np.int64), axis=1)
 
+    def by_column(self, operator: str, name: str, constants: np.ndarray) -> str:
+        """Apply Add, Sub, Mul or Div to a matrix, with a constant for each of its columns."""
+        constants = np.ravel(constants)
+        if len(constants) > 1:
+            return self.add(operator, name, constants)
+        # onnxruntime's optimiser reads a lone constant as float32, and drops the node if it then
+        # is 0 or 1. It leaves a pair alone.
+        return self.columns(self.add(operator, name, constants.repeat(2)), [0])
+
     def clip(self, name: str, low: Any, high: Any) -> str:
         """Keep values within bounds, which may differ from column to column."""
         return self.add("Min", self.add("Max", name, low), high)

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import OrdinalEncoder
 
 from .._estimators.access import require
 from ._graph import DOUBLE, OPSET, Graph, Tensor
@@ -64,7 +65,10 @@ def _attempt(steps: Steps, inputs: list[Tensor]) -> Any:
             name="steps",
             initial_types=[(t.name, tensor_type(t.dtype, t.shape)) for t in inputs],
             target_opset=OPSET,
-            custom_conversion_functions={SimpleImputer: _convert_imputer},
+            custom_conversion_functions={
+                SimpleImputer: _convert_imputer,
+                OrdinalEncoder: _convert_ordinal_encoder,
+            },
         )
         open_session(model_proto)
     except Exception as error:  # neither library has a base class for its errors
@@ -90,3 +94,14 @@ def _convert_imputer(scope: Any, operator: Any, container: Any) -> None:
     filled = graph.add("Where", gaps, imputer.statistics_.astype(float), values)
     graph.expose(filled, operator.outputs[0].full_name)
     return copy_graph(graph, scope, container)
+
+
+def _convert_ordinal_encoder(scope: Any, operator: Any, container: Any) -> None:
+    """Refuse an encoder that passes gaps on, since skl2onnx would give them a code in silence."""
+    from skl2onnx.operator_converters.ordinal_encoder import convert_sklearn_ordinal_encoder
+
+    encoder = operator.raw_operator
+    has_nan = any(levels[-1] != levels[-1] for levels in encoder.categories_)  # it comes last
+    if has_nan and np.isnan(encoder.encoded_missing_value):
+        raise ValueError("Its OrdinalEncoder passes gaps on as NaN: set encoded_missing_value=-1.")
+    return convert_sklearn_ordinal_encoder(scope, operator, container)

@@ -30,6 +30,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import (
     OneHotEncoder,
+    OrdinalEncoder,
     PolynomialFeatures,
     SplineTransformer,
     StandardScaler,
@@ -172,6 +173,21 @@ def test_narrow_tilted_neurons_far_from_the_origin():
 @pytest.mark.parametrize("rows", [X[:, :1], np.ones((150, 2)), X[:, [0, 0, 1]]], ids=range(3))
 def test_one_constant_or_doubled_columns(rows):
     assert_agrees(regressor().fit(rows, Y), rows + 0.1)
+
+
+@pytest.mark.parametrize("field", ["unit", "gain", "reach"])
+def test_a_lone_constant_near_one_is_not_optimised_away(field):
+    rows = np.exp(X[:, :1])
+    model = regressor().fit(rows, Y)
+    encoders = model._preprocessor.encoders
+    assert getattr(encoders[0], field).shape == (1, 1)
+    encoders[0] = replace(encoders[0], **{field: np.array([[1 + 2e-8]])})  # 1 as a float32
+    assert_agrees(model, np.vstack([rows, 3 * rows]), tolerance=1e-12)
+
+
+def test_one_column_of_tiny_values():
+    rows = 1e-60 * (5 + X[:, :1])  # their mean is 0 as a float32
+    assert_agrees(regressor(preprocessing="standard").fit(rows, Y), rows)
 
 
 def test_numeric_categories_stay_in_the_matrix():
@@ -335,6 +351,30 @@ def test_pipeline_on_a_data_frame(table):
     assert_allclose(run(proto, onnx_inputs(proto, row))[0], pipeline.predict(frame[3:4]), atol=1e-6)
     with pytest.raises(ValueError, match=r"to_onnx\(pipeline, X\)"):
         to_onnx(pipeline)
+
+
+@needs_skl2onnx
+@pytest.mark.parametrize(
+    ("levels", "dtype", "encoder"),
+    [
+        ([np.nan, "a", "b"], "category", OneHotEncoder()),
+        ([np.nan, "a", "b"], "str", OrdinalEncoder(encoded_missing_value=-1)),
+        ([np.nan, None, "b"], object, OneHotEncoder()),
+    ],
+)
+def test_gaps_in_a_pipelines_text(levels, dtype, encoder):
+    frame = pd.DataFrame({"level": pd.Series([levels[k] for k in THIRDS], dtype=dtype)})
+    pipeline = make_pipeline(make_column_transformer((encoder, ["level"])), regressor())
+    proto = to_onnx(pipeline.fit(frame, Y), frame[THIRDS == 2][:5])
+    for rows in (frame, frame[THIRDS == 0][:1]):
+        assert_agrees(pipeline, rows, proto, tolerance=1e-6)
+
+
+@needs_skl2onnx
+def test_an_ordinal_encoder_that_passes_gaps_on_is_refused():
+    rows = np.array([[np.nan], ["a"], ["b"]], dtype=object)[THIRDS]
+    with pytest.raises(ValueError, match="encoded_missing_value=-1"):
+        to_onnx(make_pipeline(OrdinalEncoder(), regressor()).fit(rows, Y), rows[THIRDS > 0])
 
 
 @needs_skl2onnx
