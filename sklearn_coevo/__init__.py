@@ -11,8 +11,6 @@ from ._rbf.network import RBFNetwork
 
 __version__ = "0.3.0.dev0"
 
-__version__ = "0.2.0"
-
 __all__ = [
     "CoevoRBFClassifier",
     "CoevoRBFRegressor",

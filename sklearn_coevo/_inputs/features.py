@@ -54,6 +54,7 @@ class FeatureLearner:
         self._straight: dict[int, Map] = {}
         seen: dict[bytes, int] = {}
         maps, gaps, days = {}, {}, {}
+        is_first_copy = np.diff(indices, prepend=-1) != 0
         for j, kind in enumerate(columns.kinds):
             values = matrix[:, j][indices].astype(np.float64) + 0.0  # the sum turns -0.0 into 0.0
             missing = np.isnan(values)
@@ -63,15 +64,14 @@ class FeatureLearner:
                 continue
             if missing.sum() > 1 and seen.setdefault(_digest(missing, ""), j) == j:
                 gaps[j] = missing.sum()
-            present = values[~missing]
-            distinct, counts = np.unique(present, return_counts=True)
+            distinct, counts = np.unique(values[~missing & is_first_copy], return_counts=True)
             self._typical[j] = distinct[0]
             if len(distinct) == 1:
                 continue
             if robust:
                 maps[j] = robust_map(distinct, counts)
             else:
-                maps[j] = standard_map(present, weights[~missing])
+                maps[j] = standard_map(values[~missing], weights[~missing])
             self._typical[j] = maps[j]["fill"]
             if robust and len(distinct) > 2:
                 self._straight[j] = straight_map(distinct, counts)

@@ -71,8 +71,8 @@ def _lookup_chance(rows: DistinctRows, matrix: np.ndarray, n_levels: int) -> flo
     # The chance of drawing each input, if every column were drawn on its own
     chances = np.full(len(inputs), min(1.0, max(_LOOKUP_INPUTS, n_levels) / len(inputs)) ** 4)
     for column in matrix.T:
-        if chances.sum() * rows.copies.max() < 1:
-            break
+        if chances.sum() * rows.copies.max() < 0.5:  # it can only fall, and explains no copy
+            return 0.0
         _, places, counts = np.unique(column[inputs], return_inverse=True, return_counts=True)
         chances *= counts[places] / len(inputs)
     return round(chances.sum(), 9)

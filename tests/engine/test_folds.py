@@ -11,7 +11,7 @@ from tests.models import classifier, regressor, wave
 def numbered(n_rows, **arguments):
     """Return data in which each row's target is its number."""
     given = Arguments(wave(n_rows)[0], np.arange(n_rows), **arguments)
-    return prepare_values(regressor(), given, SquaredError().scale)
+    return prepare_values(regressor(), given, SquaredError())
 
 
 def splits(data, fraction=0.25):
@@ -61,7 +61,7 @@ def test_copies_of_training_rows_validate_only_if_no_other_row_can(n_trained, n_
     X, y = wave(40)
     cv = [(np.arange(n_trained), np.arange(40, 80))]
     given = Arguments(np.vstack([X, X]), np.append(y, y), cv=cv)
-    data = prepare_values(regressor(), given, SquaredError().scale)
+    data = prepare_values(regressor(), given, SquaredError())
     (fold,) = make_folds(data, 0.2, 1, np.random.default_rng(0))
     assert (len(fold.training), len(fold.validation)) == (n_trained, n_validated)
 

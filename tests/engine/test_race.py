@@ -22,7 +22,7 @@ RACING = {"n_neurons": "auto", "n_islands": 4, "n_epochs": 3}
 def run_race(courses, shares):
     """Return the kinds that ran in each generation, and the race. A course gives errors by age."""
     model, loss = CoevoRBFRegressor(preprocessing="standard"), SquaredError()  # no linear model
-    data = prepare_values(model, Arguments(*wave(100)), loss.scale)
+    data = prepare_values(model, Arguments(*wave(100)), loss)
     plan = make_plan(model.get_params(), "solved", loss, data, 0.2)
     race, ran = Race(0, [Lineage(Kind(name, 20, growth=1.5)) for name in courses]), []
 

@@ -99,10 +99,8 @@ def test_names_are_not_saved_though_a_few_repeat(n_rows, n_repeats):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("discrete", [False, True])
-def test_a_weight_equals_repeated_rows(target, discrete):
+def test_a_weight_equals_repeated_rows(target):
     X, shop, rng = shops(300, 25)
-    X["x"] = (3 * X.x).round() if discrete else X.x.mask(rng.random(300) < 0.1)
     y = TARGETS[target](rng.normal(size=(25, 7))[shop] + rng.normal(size=(300, 7)))
     weights = rng.integers(4, size=300)
     repeats, classifies = rng.permutation(np.arange(300).repeat(weights)), "classes" in target

@@ -31,11 +31,15 @@ def sample(seed, n_rows, n_columns, n_values):
     return X, rng.integers(2, size=(n_rows, 2)).astype(float), weights
 
 
+def merged_weights(rows):
+    return rows.weights(np.ones_like(rows.copies))
+
+
 def assert_matches_naive(X, y, weights):
     rows, shares, groups = naive_distinct_rows(X, y, weights)
     result = distinct_rows(X, y, weights)
     assert_array_equal(np.nan_to_num(np.hstack([X, y])[result.indices], nan=1e300), rows)
-    assert_allclose(result.weights, shares, rtol=1e-9)
+    assert_allclose(merged_weights(result), shares, rtol=1e-9)
     assert_array_equal(result.inputs, groups)
     assert weights[result.indices].all()
 
@@ -67,8 +71,14 @@ def test_repeating_shuffling_and_rescaling_change_no_bit(data, scale):
     weighted = distinct_rows(X, y, weights * scale)
     repeated = distinct_rows(3 * X[repeats] + 1, y[repeats], np.ones(len(repeats)))
     assert_array_equal(X[weighted.indices], X[repeats][repeated.indices])
-    assert_array_equal(weighted.weights, repeated.weights)
+    assert_array_equal(merged_weights(weighted), merged_weights(repeated))
     assert_array_equal(weighted.inputs, repeated.inputs)
+
+
+def test_copies_are_dealt_into_parts_and_a_count_is_cut():
+    X, weights = np.c_[[0, 0, 0, 1, 2, 2]] * 1.0, np.array([4.0, 1, 2, 6, 3, 4])
+    found = distinct_rows(X, X, weights).weights(np.array([2, 3, 1]))
+    assert_allclose(20 * found, [1 + 4, 2, 2, 2, 2, 3 + 4])
 
 
 def test_weights_are_a_copy():

@@ -31,7 +31,7 @@ def refitted(network, rows, ridge):
     """Give the network its ridge weights. Return its residuals and half its penalised error."""
     X, Y, weights = arrays(rows)
     terms = np.hstack([naive.activations(one_by_one(network)[0], X), lines(rows)])
-    solution, bias, error = naive.ridge_fit(terms, Y, weights, np.repeat(ridge, [3, 2]))
+    solution, bias, error = naive.ridge_fit(terms, Y, weights, np.repeat(ridge[:2], [3, 2]))
     network.weights[0] = solution[:3].T
     return terms @ solution + bias - Y, error / 2
 

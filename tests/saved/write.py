@@ -65,7 +65,8 @@ def training_data(name, model):
     X = COLUMNS.get(name, lambda X: X)(X)
     if hasattr(model, "predict_proba"):
         return X, np.array(["low", "mid", "high"])[np.digitize(y, [0.4, 1.2])]
-    return X, {"awkward_regressor": np.c_[y, 1000 * y**2], "times_and_counts": y**2}.get(name, y)
+    others = {"awkward_regressor": np.c_[y, 1000 * y**2], "times_and_counts": y**2}
+    return X, (others | {"far_median": y + 1000 * (X["colour"] == "red")}).get(name, y)
 
 
 def queries(name):
@@ -119,6 +120,7 @@ def models():
         "awkward_classifier": classifier(n_neurons=4, preprocessing="standard"),
         "no_features": requesting,
         "times_and_counts": regressor(n_neurons=4, loss="poisson"),
+        "far_median": regressor(n_neurons=4, loss="absolute_error"),
         "readable": regressor(n_neurons="auto", max_terms=4, max_features=2),
     }
     for name, model in named.items():
