@@ -8,22 +8,40 @@ from .._inputs.data import Data
 from .._learning.losses import Loss
 from .._rbf.network import RBFNetwork
 
+_STANDARD_ERRORS = 2.0
+
 
 def shift_to_totals(network: RBFNetwork, loss: Loss, data: Data, deadline: float) -> np.ndarray:
     """Return what to add to the network's bias.
 
     Penalties, capped weights, and means over islands taken before the link all move the totals.
-    The rows are read as `predict` reads them, since training saw other effects of their categories.
-    If time runs out, the rows that were reached stand for all.
+    """
+    outputs, reached = _training_outputs(network, data, deadline)
+    targets = data.rows.select(reached).coded_targets()
+    given, capped = (
+        own[reached] / own[reached].sum() for own in (data.given.weights, data.rows.weights)
+    )
+    wanted, trusted = (loss.balancing_shift(outputs, targets, own) for own in (given, capped))
+    # A row that outweighs all others would pass its own noise on to every prediction. So capped
+    # rows move the constant only as far as chance could have moved it.
+    pulls = loss.slopes(outputs, targets, 0.0) * capped
+    error = np.linalg.norm(pulls, axis=1) / (loss.curvatures(outputs, targets, 0.0) @ capped)
+    return wanted.clip(trusted - _STANDARD_ERRORS * error, trusted + _STANDARD_ERRORS * error)
+
+
+def _training_outputs(
+    network: RBFNetwork, data: Data, deadline: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the outputs for random rows, and their positions: all rows, unless time runs out.
+
+    The rows are encoded as `predict` does it, since training saw other effects of their categories.
     """
     preprocessor, given = data.preprocessor, data.given
-    order, outputs = np.random.default_rng(0).permutation(len(given.index)), []
+    order, parts = np.random.default_rng(0).permutation(len(given.index)), []
     for block in preprocessor.blocks(len(order)):
         features = preprocessor.transform(given.matrix[given.index[order[block]]])
-        outputs.append(network.predict(features).T)
+        parts.append(network.predict(features).T)
         if time.time() > deadline:
             break
-    found = np.hstack(outputs)
-    reached = order[: found.shape[1]]
-    targets, weights = data.rows.select(reached).coded_targets(), given.weights[reached]
-    return loss.balancing_shift(found, targets, weights / weights.sum())
+    outputs = np.hstack(parts)
+    return outputs, order[: outputs.shape[1]]

@@ -65,8 +65,12 @@ def training_data(name, model):
     X = COLUMNS.get(name, lambda X: X)(X)
     if hasattr(model, "predict_proba"):
         return X, np.array(["low", "mid", "high"])[np.digitize(y, [0.4, 1.2])]
-    others = {"awkward_regressor": np.c_[y, 1000 * y**2], "times_and_counts": y**2}
-    return X, (others | {"far_median": y + 1000 * (X["colour"] == "red")}).get(name, y)
+    others = {
+        "awkward_regressor": np.c_[y, 1000 * y**2],
+        "times_and_counts": y**2,
+        "far_median": y + 1000 * (np.arange(90) % 3 == 0),
+    }
+    return X, others.get(name, y)
 
 
 def queries(name):
