@@ -146,8 +146,8 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
             The target.
         sample_weight : array-like of shape (n_samples,), optional
             How much each row counts, as by exposure or in a survey. Only their ratios matter,
-            except in a table of counts: one with whole weights and no row given twice, in which
-            most rows share their input with another target and their target with another input.
+            except in a table of counts: one with whole weights that gives no row twice, although
+            single observations would have coincided.
         groups : array-like of shape (n_samples,), optional
             Labels of patients, shops or the like. A group is never on both sides of an island's
             split, so stopping, the effects of categories and intervals hold for new groups.

@@ -14,9 +14,9 @@ from .columns import UNKNOWN, Category
 from .features import FeatureLearner, Features
 from .near_copies import near_copies
 from .numbers import numbers_of, robust_map
-from .observations import cap_weights, count_observations
+from .observations import cap_weights, observe
 from .preprocessor import Preprocessor
-from .rows import BLOCK_CELLS, DistinctRows, distinct_rows
+from .rows import BLOCK_CELLS
 from .splits import read_splits, training_and_test
 from .table import Columns, learn_columns, note_features
 from .targets import Classes, Coding, Values, weigh_classes
@@ -41,7 +41,7 @@ class Arguments:
 
 
 @dataclass(frozen=True)
-class Given:
+class RowsAsRead:
     """The training rows as they were read, in the order of `Data.rows`."""
 
     matrix: np.ndarray  # with all the user's rows
@@ -61,7 +61,7 @@ class Data(Generic[Target]):
     splits: list[tuple[np.ndarray, np.ndarray]] | None  # the user's own
     validation: Rows | None
     fingerprint: str
-    given: Given
+    as_read: RowsAsRead
 
     @property
     def preprocessor(self) -> Preprocessor:
@@ -140,34 +140,29 @@ def _training(
     groups = read_groups(given.groups, len(y))
     splittable = matrix if isinstance(given.X, dict) else given.X  # splitters would count its keys
     sides = read_splits(given.cv, splittable, given.y, given.groups, groups, classifies)
-    apart = np.column_stack([y, *([] if groups is None else [groups]), *sides])
-    all_classes = y[:, 0].astype(np.intp) if classifies else np.zeros(len(y), np.intp)
-    columns, rows, n_by_chance = _observe(read, matrix, y, all_classes, apart, weights)
-    n_parts = n_by_chance.clip(1)
-    index, given_weights = rows.indices.repeat(n_parts), rows.weights(n_parts)
-    classes, is_free = all_classes[index], (n_by_chance > 0).repeat(n_parts)
+    apart = np.column_stack([np.empty((len(y), 0)), *([] if groups is None else [groups]), *sides])
+    classes = y[:, 0].astype(np.intp) if classifies else np.zeros(len(y), np.intp)
+    observed = observe(read, matrix, y, classes, apart, weights)
+    columns, index = observed.columns, observed.index
 
-    learner = FeatureLearner(columns, matrix, index, given_weights, given.robust)
-    tamed = np.empty((len(index), 0), np.float32) if classifies else _tame(y[index])
-    inputs, keys = rows.inputs.repeat(n_parts), _category_keys(columns, matrix, index)
-    # Exact copies are still apart if the user's groups or splits part them.
-    is_new = np.append(True, (np.diff(inputs) != 0) | np.diff(y[index], axis=0).any(axis=1))
-    originals = np.where(is_free, -1, np.flatnonzero(is_new)[is_new.cumsum() - 1])
-    compared = classes[:, None] if classifies else tamed
-    observations = near_copies(learner.features(), compared, keys, originals)
+    learner = FeatureLearner(columns, matrix, index, observed.weights, given.robust)
+    targets = classes[index] if classifies else _tame(y[index])
+    keys = _category_keys(columns, matrix, index)
+    compared = targets.reshape(len(index), -1)
+    observations = near_copies(learner.features(), compared, keys, observed.originals)
     return _Training(
         columns=read,
         learner=learner,
         matrix=matrix,
         index=index,
         y=y[index],
-        targets=classes if classifies else tamed,
-        weights=cap_weights(given_weights, inputs, classes),
-        given_weights=given_weights,
+        targets=targets,
+        weights=cap_weights(observed.weights, observed.inputs, classes[index]),
+        given_weights=observed.weights,
         observations=observations,
         groups=None if groups is None else np.unique(groups[index], return_inverse=True)[1],
         sides=[side[index] for side in sides],
-        digest=repr(columns.kinds).encode() + _digest(index, matrix, apart),
+        digest=repr(columns.kinds).encode() + _digest(index, matrix, np.column_stack([y, apart])),
     )
 
 
@@ -205,33 +200,8 @@ def _data(estimator: BaseEstimator, given: Arguments, training: _Training, targe
         digest.update(_digest(index, X_val, y_val))
     splits = [training_and_test(side, observations) for side in training.sides] or None
     is_grouped, fingerprint = training.groups is not None, digest.hexdigest()
-    as_read = Given(training.matrix, training.index, training.given_weights)
+    as_read = RowsAsRead(training.matrix, training.index, training.given_weights)
     return Data(features, target, rows, units, is_grouped, splits, validation, fingerprint, as_read)
-
-
-def _observe(
-    columns: Columns,
-    matrix: np.ndarray,
-    y: np.ndarray,
-    classes: np.ndarray,
-    apart: np.ndarray,
-    weights: np.ndarray,
-) -> tuple[Columns, DistinctRows, np.ndarray]:
-    """Return the distinct rows, and how many copies of each chance explains.
-
-    A category in which no level repeats is blanked in `matrix`: it would hide the copies.
-    """
-    rows, kinds = distinct_rows(matrix, apart, weights), list(columns.kinds)
-    sizes = [len(kind.levels) if isinstance(kind, Category) else 0 for kind in kinds]
-    counts = count_observations(rows, matrix, y[rows.indices], classes[rows.indices], max(sizes))
-    index = rows.indices.repeat(counts.clip(1))
-    for j in np.flatnonzero(sizes):
-        codes = matrix[index, j]
-        if np.bincount(codes[codes >= 0].astype(np.intp), minlength=1).max() < 2:
-            kinds[j], matrix[:, j] = Category([]), np.nan
-    if kinds != columns.kinds:
-        return _observe(replace(columns, kinds=kinds), matrix, y, classes, apart, weights)
-    return columns, rows, counts
 
 
 def _tame(y: np.ndarray) -> np.ndarray:

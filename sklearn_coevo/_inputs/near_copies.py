@@ -5,6 +5,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
+from .rows import target_numbers
+
 _CHANCE_NEIGHBOURS = 0.03  # that a row would have within the radius of its near-copies
 _WIDEST_RADIUS = 0.15  # of the distance within which an eighth of the rows lie
 _N_GRIDS, _GRID_AXES = 6, 12
@@ -39,7 +41,7 @@ def _twins(features: np.ndarray, targets: np.ndarray, rows: np.ndarray) -> np.nd
     Such copies may differ at will in an id. Rows whose targets are only next to each other
     show how close chance brings the features.
     """
-    rng, numbers = np.random.default_rng(0), _target_numbers(targets[rows])
+    rng, numbers = np.random.default_rng(0), target_numbers(targets[rows])
     order = np.lexsort([rng.random(len(rows)), numbers])
     pairs, is_tied = np.array([rows[order[:-1]], rows[order[1:]]]), np.diff(numbers[order]) == 0
     if not features.size or not is_tied.any() or (~is_tied).sum() < _TWIN_ODDS:
@@ -51,11 +53,6 @@ def _twins(features: np.ndarray, targets: np.ndarray, rows: np.ndarray) -> np.nd
     by_chance = (untied.searchsorted(tied, "right") + 1) / len(untied)
     is_beyond = tied.searchsorted(tied, "right") / len(tied) > _TWIN_ODDS * by_chance
     return pairs[:, is_tied & (distances <= tied[is_beyond].max(initial=-1))]
-
-
-def _target_numbers(y: np.ndarray) -> np.ndarray:
-    """Return numbers from 0, in the targets' order, that rows with equal targets share."""
-    return np.unique((y / (1 + np.arange(y.shape[1])) ** np.e).sum(axis=1), return_inverse=True)[1]
 
 
 def _neighbours(points: np.ndarray, keys: np.ndarray) -> np.ndarray:

@@ -4,54 +4,117 @@ This decides how far the rows are trusted, and which are held out together. It n
 weighted mean of the targets at an input.
 """
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 from scipy import ndimage
+from scipy.special import comb
 
-from .rows import DistinctRows
+from .columns import Category
+from .rows import DistinctRows, distinct_rows, target_numbers
+from .table import Columns
 
 _MOST_COUNTED = 100_000  # a table of counts is unfolded into at most so many rows
+_MISSING_COPIES = 5  # where so many are expected, chance leaves none in under 1% of tables
 _LOOKUP_INPUTS = 30  # beyond so many, inputs that fill their grid are less and less a lookup table
-_UNUSUAL = 10  # times the median: of a row's copies, or of an observation's weight
-_FEWEST_SHARES = 20  # an unusually heavy observation holds at most one of so many equal shares
+_UNUSUAL = 10  # times the median: of a row's copies, or of its weight
+_FEWEST_SHARES = 20  # an unusually heavy row holds at most one of so many equal shares
 
 
-def count_observations(
-    rows: DistinctRows, matrix: np.ndarray, y: np.ndarray, classes: np.ndarray, n_levels: int
+@dataclass(frozen=True)
+class Observations:
+    """The rows to train on, in a canonical order. Each array has an entry for each of them.
+
+    Copies that chance explains are rows of their own, and other copies are merged into a weight.
+    """
+
+    columns: Columns  # a category in which no level repeats has lost its levels
+    index: np.ndarray  # into the user's rows
+    weights: np.ndarray  # they add up to 1
+    inputs: np.ndarray  # 0, 1, 2, ... ascending, shared by rows with equal X
+    originals: np.ndarray  # the first of a row's copies in another group or split; -1 if by chance
+
+
+def observe(
+    columns: Columns,
+    matrix: np.ndarray,
+    y: np.ndarray,
+    classes: np.ndarray,
+    apart: np.ndarray,
+    weights: np.ndarray,
+) -> Observations:
+    """Turn the user's rows into observations. Rows that differ in `apart` are never merged.
+
+    `classes` are all 0 for a regressor. A category in which no level repeats would hide the copies,
+    so it is blanked in `matrix`.
+    """
+    sizes = [len(kind.levels) if isinstance(kind, Category) else 0 for kind in columns.kinds]
+    while True:
+        rows = distinct_rows(matrix, np.column_stack([y, apart]), weights)
+        targets = target_numbers(y[rows.indices])
+        by_chance = _copies_by_chance(rows, matrix, targets, classes[rows.indices], max(sizes))
+        n_parts = by_chance.clip(1)
+        index = rows.indices.repeat(n_parts)
+        names = [j for j in np.flatnonzero(sizes) if not _has_repeats(matrix[index, j])]
+        if not names:
+            break
+        for j in names:
+            matrix[:, j], sizes[j] = np.nan, 0
+        kinds = [Category([]) if j in names else kind for j, kind in enumerate(columns.kinds)]
+        columns = replace(columns, kinds=kinds)
+
+    inputs = rows.inputs.repeat(n_parts)
+    is_first = np.append(True, (np.diff(inputs) != 0) | (np.diff(targets.repeat(n_parts)) != 0))
+    firsts = np.flatnonzero(is_first)[is_first.cumsum() - 1]
+    originals = np.where(by_chance.repeat(n_parts) > 0, -1, firsts)
+    return Observations(columns, index, rows.weights(n_parts), inputs, originals)
+
+
+def _has_repeats(codes: np.ndarray) -> bool:
+    return np.bincount(codes[codes >= 0].astype(np.intp), minlength=1).max() > 1
+
+
+def _copies_by_chance(
+    rows: DistinctRows, matrix: np.ndarray, targets: np.ndarray, classes: np.ndarray, n_levels: int
 ) -> np.ndarray:
     """Return for each distinct row how many of its copies chance explains, rounded down.
 
-    The other copies are taken to come from a join or from resampling. `y` and `classes` are those
-    of the distinct rows, and `n_levels` is the most that any category has.
+    The other copies are taken to come from a join or from resampling. `n_levels` is the most that
+    any category has.
     """
-    targets = np.unique(y, axis=0, return_inverse=True)[1].ravel()
-    pairs = np.unique(np.column_stack([rows.inputs, targets]), axis=0)
-    input_recurs = (np.bincount(pairs[:, 0]) > 1)[rows.inputs]  # with another target
-    target_recurs = (np.bincount(pairs[:, 1]) > 1)[targets]  # with another input
+    of_input, of_target = np.divmod(np.unique(rows.inputs * len(targets) + targets), len(targets))
+    input_recurs = (np.bincount(of_input) > 1)[rows.inputs]  # with another target
+    # With another input. A class can recur whether or not it has done so.
+    target_recurs = (np.bincount(of_target) > 1)[targets] | classes.any()
 
     # Where inputs and targets both recur, rows coincide by chance. An input that has shown a
     # single target, as most do if events are rare, is judged by the other inputs.
-    copies = _copies_or_counts(rows, input_recurs & target_recurs)
+    copies = _copies_or_counts(rows, targets)
     chance = np.where(input_recurs, 1, _independence(rows.inputs, targets, copies, input_recurs))
     by_chance = chance * target_recurs * copies
     looked_up = ~input_recurs * _lookup_chance(rows, matrix, n_levels) * rows.copies
     # Resampling copies all rows of a class about as often. It does not single out one row, such as
     # that of all the idle accounts.
-    beyond_usual = rows.copies - (_UNUSUAL + np.sqrt(len(y))) * _usual(rows.copies, classes)
+    beyond_usual = rows.copies - (_UNUSUAL + np.sqrt(len(targets))) * _usual(rows.copies, classes)
     return np.max([by_chance, looked_up, beyond_usual], axis=0).clip(0).astype(np.intp)
 
 
-def _copies_or_counts(rows: DistinctRows, is_cell: np.ndarray) -> np.ndarray:
-    """Return how often each row was given, or else how often it was counted.
+def _copies_or_counts(rows: DistinctRows, targets: np.ndarray) -> np.ndarray:
+    """Return how often each row was given, or in a table of counts how often it was counted.
 
-    A table of counts has whole weights, gives no row twice, and is mostly cells of a cross-table.
-    The weights of any other table have no unit of their own, so the typical one counts as 1.
+    Such a table has whole weights and gives no row twice, although chance would have made some of
+    its rows coincide if they were single observations.
     """
-    if rows.copies.max() > 1:
+    weights, n_rows = rows.given_weights, len(targets)
+    if rows.copies.max() > 1 or (weights % 1).any():
         return rows.copies
-    weights = rows.given_weights
-    is_whole = (weights % 1 == 0).all()
-    unit = np.quantile(np.where(is_cell & is_whole, 1, weights), 0.5, method="lower")
-    return np.rint(weights / max(unit, (weights / _MOST_COUNTED).sum())).clip(1)
+    same_input, same_target, any_two = (
+        comb(sizes, 2).sum() for sizes in (np.bincount(rows.inputs), np.bincount(targets), n_rows)
+    )
+    # The smallest tables of counts, such as two by two, cannot show more than a tenth.
+    if same_input * same_target <= min(_MISSING_COPIES, n_rows / 10) * any_two:
+        return rows.copies
+    return np.rint(weights / max(1, (weights / _MOST_COUNTED).sum())).clip(1)
 
 
 def _independence(

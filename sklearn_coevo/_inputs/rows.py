@@ -50,6 +50,13 @@ def distinct_rows(X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Distinct
     return DistinctRows(order[first], inputs[first], copies, weights[order])
 
 
+def target_numbers(y: np.ndarray) -> np.ndarray:
+    """Return numbers from 0, in the targets' order, that rows with equal targets share."""
+    # One sum with irrational factors stands for a row, and is much faster to sort.
+    factors = 1 / (2 + np.arange(y.shape[1])) ** np.e
+    return np.unique((y * factors).sum(axis=1), return_inverse=True)[1]
+
+
 def _normalise(weights: np.ndarray) -> np.ndarray:
     """Scale to a sum of 1, without the last bits, in which rescaled weights would differ."""
     mantissa, exponent = np.frexp(weights / weights.max())

@@ -41,7 +41,7 @@ def summarise(data: Data, rng: np.random.Generator) -> Summary:
     its distribution is right. They are dealt out in the order of cells from neighbouring rows, each
     cell from another neighbour, so columns vary together as they did without any row being copied.
     """
-    matrix, index = data.given.matrix, data.given.index
+    matrix, index = data.as_read.matrix, data.as_read.index
     some = np.random.default_rng(0).permutation(len(index))[:_SAMPLE_ROWS]
     rows, weights = matrix[index[some]].astype(np.float64), data.rows.weights[some]
     weights = weights / weights.sum()

@@ -19,7 +19,7 @@ def shift_to_totals(network: RBFNetwork, loss: Loss, data: Data, deadline: float
     outputs, reached = _training_outputs(network, data, deadline)
     targets = data.rows.select(reached).coded_targets()
     given, capped = (
-        own[reached] / own[reached].sum() for own in (data.given.weights, data.rows.weights)
+        own[reached] / own[reached].sum() for own in (data.as_read.weights, data.rows.weights)
     )
     wanted, trusted = (loss.balancing_shift(outputs, targets, own) for own in (given, capped))
     # A row that outweighs all others would pass its own noise on to every prediction. So capped
@@ -36,10 +36,10 @@ def _training_outputs(
 
     The rows are encoded as `predict` does it, since training saw other effects of their categories.
     """
-    preprocessor, given = data.preprocessor, data.given
-    order, parts = np.random.default_rng(0).permutation(len(given.index)), []
+    preprocessor, matrix, index = data.preprocessor, data.as_read.matrix, data.as_read.index
+    order, parts = np.random.default_rng(0).permutation(len(index)), []
     for block in preprocessor.blocks(len(order)):
-        features = preprocessor.transform(given.matrix[given.index[order[block]]])
+        features = preprocessor.transform(matrix[index[order[block]]])
         parts.append(network.predict(features).T)
         if time.time() > deadline:
             break

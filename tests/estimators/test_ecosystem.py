@@ -9,11 +9,12 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.datasets import load_wine
 from sklearn.ensemble import BaggingClassifier, StackingClassifier, StackingRegressor
+from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.feature_selection import SelectFromModel
 from sklearn.inspection import partial_dependence, permutation_importance
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import brier_score_loss
-from sklearn.model_selection import GridSearchCV, KFold, cross_val_score, cross_validate
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score, cross_validate
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
@@ -58,6 +59,25 @@ def test_weights_and_validation_rows_are_routed(kind):
     train, _ = next(folds.split(X))
     direct = kind.model().fit(X[train], y[train], weights[train], X_val=X_val, y_val=y_val)
     assert_array_equal(raw_output(routed["estimator"][0], X), raw_output(direct, X))
+
+
+@pytest.mark.parametrize("wrap", [lambda model: model, SurrogateFitness])
+def test_groups_are_routed_if_the_splitter_asks_for_them(wrap):
+    (X, y), groups = wave(100), np.arange(100) % 7
+    model = wrap(regressor(cv=GroupKFold(2)))
+    expected = model.fit(X, y, groups=groups).predict(X)
+    with config_context(enable_metadata_routing=True):
+        assert_array_equal(make_pipeline(model).fit(X, y, groups=groups).predict(X), expected)
+        with pytest.raises(UnsetMetadataPassedError):
+            make_pipeline(wrap(regressor(cv=2))).fit(X, y, groups=groups)
+
+
+@pytest.mark.parametrize("state", [None, np.random.RandomState(0)])
+def test_a_warm_start_keeps_the_splits_of_a_shuffling_splitter(state):
+    X, y = wave(100)
+    settings = {"cv": KFold(2, shuffle=True, random_state=state), "warm_start": True}
+    in_steps = regressor(**settings, n_generations=2).fit(X, y).set_params(n_generations=3)
+    assert_array_equal(in_steps.fit(X, y).predict(X), regressor(**settings).fit(X, y).predict(X))
 
 
 def test_a_pipeline_transforms_validation_rows_and_passes_return_std():

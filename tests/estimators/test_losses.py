@@ -67,7 +67,7 @@ def test_fitness_is_the_loss_on_the_validation_rows(loss):
         model = model_of(loss, n_neurons=n_neurons, neuron_population=36, refit=False)  # one kind
         model.fit(X, y, X_val=X_val, y_val=y_val)
         units.append(metric(y_val, model.predict(X_val)) * model.history_["best_fitness"].max())
-    # The pinball loss is taken after a slight bend.
+    # The pinball loss is taken after a warp, which bends the longest tail slightly.
     assert units[0] == pytest.approx(units[1], rel=0.03 if AIMS[loss] != 1 else 1e-4)
 
 
@@ -157,3 +157,13 @@ def test_a_mistyped_input_does_not_explode_through_the_log_link(loss):
     predicted = model.predict(X[600:])
     assert np.median(np.abs(predicted / truth[600:] - 1)) < 0.08
     assert predicted.max() < 7.5 * y[:600].max()
+
+
+@pytest.mark.parametrize("loss", LOG_LINKS)
+def test_explanations_stop_where_the_log_link_does(loss):
+    X = np.linspace(0, 1, 200)[:, None]
+    model, far = model_of(loss).fit(X, np.exp(8 * X[:, 0])), [[-3], [0.5], [3]]
+    told, logs = model.explain(far), np.log(model.predict(far))
+    assert_allclose(logs, [-2, 4, 10], atol=0.01)
+    assert_allclose(model.predict_contributions(far).sum(axis=1), logs)
+    assert_allclose(told.bias + told.contributions.sum(axis=1) + told.rest, logs)

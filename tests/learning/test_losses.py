@@ -1,11 +1,10 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit, softmax
 from sklearn import metrics
 
+from sklearn_coevo._learning.weighted import Weighted
 from sklearn_coevo._rbf.genes import Layout
 from tests import naive
 from tests.builders import LOSSES, arrays, random_rows, suited
@@ -34,8 +33,6 @@ def problem(name, n_outputs):
 @pytest.mark.parametrize("name", METRICS)
 def test_values_equal_scikit_learns_metrics(name, n_outputs):
     loss, rows, outputs = problem(name, n_outputs)
-    if hasattr(loss, "reach"):
-        loss = replace(loss, reach=1e9)
     _, Y, weights = arrays(rows)
     pairs = zip(Y.T, outputs, strict=True)
     expected = np.mean([METRICS[name](*pair, sample_weight=weights) for pair in pairs])
@@ -90,6 +87,27 @@ def test_wild_outputs_give_finite_values_in_float32(name):
     assert np.isfinite(loss.values(outputs, targets)).all()
     assert np.isfinite(loss.slopes(outputs, targets, 0.1)).all()
     assert (loss.curvatures(outputs, targets, 0.1) > 0).all()
+
+
+@one_and_several
+@pytest.mark.parametrize("name", ["squared_error", "poisson", "gamma", "log_loss"])
+def test_the_balancing_shift_makes_the_totals_right(name, n_outputs):
+    loss, rows, outputs = problem(name, n_outputs)
+    targets, outputs = rows.coded_targets(), 3 * outputs - 4
+    shift = loss.balancing_shift(outputs, targets, rows.weights)
+    totals = loss.link(outputs + shift[:, None]) @ rows.weights
+    assert_allclose(totals, targets @ rows.weights, rtol=1e-5)
+
+
+@pytest.mark.parametrize("name", METRICS)
+def test_a_weighted_loss_is_the_weighted_mean_and_has_its_slopes(name):
+    loss, rows, outputs = problem(name, 3)
+    targets, weights, scales = rows.coded_targets(), np.c_[[1, 0.1, 0.02]], np.c_[[1, 0.3, 0.05]]
+    weighted, scaled = Weighted(loss, weights, scales, np.ones((3, 1))), outputs * scales
+    each = [METRICS[name](*pair) for pair in zip(targets, outputs, strict=True)]
+    assert weighted.values(scaled, targets).mean() == pytest.approx(each @ weights[:, 0] / 3)
+    expected = naive.differences(lambda: weighted.values(scaled, targets).sum(), scaled)
+    assert_allclose(weighted.slopes(scaled, targets, 0.0), expected * 3 / 2, atol=1e-4)
 
 
 def test_the_softmax_link_survives_huge_logits():
