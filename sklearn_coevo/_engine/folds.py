@@ -45,8 +45,9 @@ def units_to_hold_out(data: Data, fraction: float | None) -> int:
     """Return on how many units an island validates."""
     if not fraction:
         return 0
-    n_units = int(data.units.max()) + 1
-    size = int(min(fraction, tuning.VALIDATION_ROWS / len(data.units)) * n_units + 0.25)
+    units = data.units[data.can_validate]
+    n_units = len(np.unique(units))
+    size = int(min(fraction, tuning.VALIDATION_ROWS / len(units)) * n_units + 0.25)
     return min(max(size, data.is_grouped), n_units - 1)
 
 
@@ -54,7 +55,8 @@ def _deal(
     data: Data, fraction: float | None, n_folds: int, rng: np.random.Generator
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """Return splits that keep each unit's rows together; none if no unit can be spared."""
-    units, targets = data.units, data.rows.targets
+    units = np.unique(data.units[data.can_validate], return_inverse=True)[1]
+    targets = data.rows.targets[data.can_validate]
     n_units, size = int(units.max()) + 1, units_to_hold_out(data, fraction)
     if not size:
         return []
@@ -65,5 +67,6 @@ def _deal(
         by_class = order[np.argsort(classes[order], kind="stable")]
         order = by_class[np.argsort((rng.random() + np.arange(n_units) * _GOLDEN) % 1)]
     places = np.argsort(order)[units]
-    windows = [(places - fold * size) % n_units < size for fold in range(n_folds)]
+    windows = np.zeros((n_folds, len(data.units)), dtype=bool)
+    windows[:, data.can_validate] = [(places - k * size) % n_units < size for k in range(n_folds)]
     return [(np.flatnonzero(~window), np.flatnonzero(window)) for window in windows]

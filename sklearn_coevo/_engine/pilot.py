@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._inputs.data import Data
+from .._inputs.data import Data, with_warps
+from .._inputs.warp import Warp
 from .._learning.losses import SeparableLoss
 from .._learning.weighted import OutputNoise, Weighted
 from .._rbf.network import RBFNetwork
@@ -13,6 +14,28 @@ from . import tuning
 from .archipelago import Archipelago, HeldOut, Run
 from .folds import Fold, make_folds, units_to_hold_out
 from .planning import Plan
+
+
+def useful_warps(
+    plan: Plan, data: Data, fraction: float | None, seed: int, deadline: float
+) -> dict[int, Warp]:
+    """Return the warps with which a pilot predicts held-out rows better than without.
+
+    A warp bends a straight effect, so a target with a long tail may be better off as it is.
+    """
+    short, deadline, errors = _shortened(plan), _part_of(deadline), []
+    assert isinstance(plan.loss, SeparableLoss)
+    candidates = data, with_warps(data, plan.loss, {})
+    folds = [make_folds(own, fraction, 1, np.random.default_rng(seed))[-1] for own in candidates]
+    targets = folds[0].validation.coded_targets()
+    for own, fold in zip(candidates, folds, strict=True):
+        rows = fold.validation
+        outputs = _run(short, fold, seed, deadline).predict(rows.features[rows.index])
+        # Both are judged after the warp, where no segment and no mistyped target outweighs the rest.
+        images = data.target.units(own.target.restore(outputs)).T
+        errors.append(plan.loss.by_output(images, targets) @ rows.weights[rows.index])
+    warped, plain = errors
+    return {k: warp for k, warp in data.target.warps.items() if warped[k] < plain[k]}
 
 
 def pilot_noise(plan: Plan, fold: Fold, seed: int, deadline: float) -> np.ndarray | None:
@@ -23,19 +46,7 @@ def pilot_noise(plan: Plan, fold: Fold, seed: int, deadline: float) -> np.ndarra
     if fold.training.targets.ndim == 1 or fold.training.n_outputs == 1:
         return None
     assert isinstance(plan.loss, SeparableLoss)
-    short = replace(
-        plan,
-        founders=plan.founders[:1],
-        n_islands=1,
-        network_population=None,
-        n_generations=tuning.NOISE_PILOT_GENERATIONS,
-        races=False,
-        mixes=False,
-        refit=False,
-        max_terms=None,
-    )
-    start, noise = time.time(), None
-    deadline = start + tuning.NOISE_PILOT_TIME * (deadline - start)
+    short, deadline, noise = _shortened(plan), _part_of(deadline), None
     trained = fold.training.select(fold.training.index[: tuning.VALIDATION_ROWS])
     for _ in range(tuning.NOISE_PILOTS):
         network = _run(with_weighted_outputs(short, noise), fold, seed, deadline)
@@ -74,6 +85,26 @@ def pilot_outputs(plan: Plan, data: Data, run: Run, deadline: float) -> HeldOut 
     features, index = rows.features[rows.index], rows.index
     outputs = _run(short, blind, run.race.seed, deadline).predict(features)
     return HeldOut(features, rows.targets[index], rows.weights[index], outputs, index)
+
+
+def _shortened(plan: Plan) -> Plan:
+    """Return the plan of one network, for a few generations."""
+    return replace(
+        plan,
+        founders=plan.founders[:1],
+        n_islands=1,
+        network_population=None,
+        n_generations=tuning.SHORT_PILOT_GENERATIONS,
+        races=False,
+        mixes=False,
+        refit=False,
+        max_terms=None,
+    )
+
+
+def _part_of(deadline: float) -> float:
+    now = time.time()
+    return now + tuning.SHORT_PILOT_TIME * (deadline - now)
 
 
 def _run(plan: Plan, fold: Fold, seed: int, deadline: float) -> RBFNetwork:

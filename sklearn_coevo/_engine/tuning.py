@@ -49,7 +49,8 @@ READOUTS: dict[str, Readout] = {
             slopes=0.5,
             halved_after=10,
         ),
-        smoothing=0.07,
+        smoothing=0.08,
+        smoothing_halved_at=2000,
         weight_penalty=(0.03, 1.0),
         start_penalty=(0.1, 1.5),
         tilt_penalty=40.0,
@@ -140,8 +141,9 @@ GUIDE_ROWS = 1024  # that guided breeding looks at
 MIXING_ROWS = 2500  # of each island's validation rows, for mixing and calibration
 VALIDATION_ROWS = 10_000  # more would cost time in every generation, and tell little more
 PILOT_FRACTION, PILOT_SHARE = 0.25, 0.05  # of the rows, and of the generations of a long run
-NOISE_PILOTS, NOISE_PILOT_GENERATIONS = 3, 2  # to measure the noise of several outputs
-NOISE_PILOT_TIME = 0.2  # the share of `max_time` that they may take
+# Short pilots choose the warps and measure the outputs' noise, each within a share of `max_time`.
+SHORT_PILOT_GENERATIONS, SHORT_PILOT_TIME = 2, 0.15
+NOISE_PILOTS = 3
 REFIT_ROWS = 250_000
 CELLS_A_SECOND = 1e7  # that preprocessing gets through
 ROWS_A_COLUMN_COSTS = 5000  # the fixed part of preparing a column, in cells

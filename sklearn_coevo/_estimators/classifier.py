@@ -8,7 +8,7 @@ from .._engine.archipelago import HeldOut
 from .._engine.planning import Plan
 from .._inputs.data import Arguments, Data, prepare_classes
 from .._inspection.calibration import fit_logit_scale
-from .._inspection.totals import shift_to_totals
+from .._inspection.totals import balance_totals
 from .._learning.losses import LogLoss, Loss, SquaredError
 from .._rbf.network import RBFNetwork, rescale
 from ..credit import CreditStrategy
@@ -216,7 +216,7 @@ class CoevoRBFClassifier(LogitClassifier, CoevoEstimator):
         )
         network = rescale(network, factor, base - factor * neutral)
         if plan.refit:
-            network = rescale(network, 1.0, shift_to_totals(network, LogLoss(), data, deadline))
+            network, _ = balance_totals(network, LogLoss(), data, deadline)
         return {"network_": network}
 
     def _is_flat(self) -> bool:

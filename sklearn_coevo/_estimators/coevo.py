@@ -12,16 +12,18 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from .._checks import check_count, check_flag, check_number, check_option
 from .._engine.archipelago import Archipelago, HeldOut, Run
 from .._engine.folds import make_folds
-from .._engine.pilot import pilot_noise, pilot_outputs, with_weighted_outputs
+from .._engine.pilot import pilot_noise, pilot_outputs, useful_warps, with_weighted_outputs
 from .._engine.planning import Plan, choose_readout, make_plan, refuse_slow_reading
 from .._engine.runner import Screen
 from .._engine.workers import one_blas_thread
-from .._inputs.data import Arguments, Data
+from .._inputs.data import Arguments, Data, with_warps
+from .._inputs.targets import Values
 from .._inspection.extrapolation import limit_trends
 from .._inspection.importance import column_effects
+from .._inspection.link_contributions import link_values
 from .._inspection.neurons import Explanation, strongest
 from .._inspection.prototypes import prototypes
-from .._inspection.shapley import rescaled_through, shapley_values
+from .._inspection.shapley import shapley_values
 from .._inspection.summary import Summary, summarise
 from .._learning.losses import Loss
 from .._rbf.network import RBFNetwork
@@ -43,6 +45,7 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
     network_: RBFNetwork
     n_generations_: int
     history_: dict[str, np.ndarray]
+    _target: Any
     _run: Run
     _summary: Summary | None = None  # None in a model that was saved in format 1
     _signature: dict[str, Any]  # what a warm start must find unchanged
@@ -198,6 +201,13 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         plan = make_plan(params, readout, loss, data, fraction)
         signature = _signature(params, data, plan, screen)
         run = self._continued(signature, plan) if continues else Run.start(plan, seed)
+        if isinstance(data.target, Values) and data.target.warps:
+            kept = (
+                self._target.warps
+                if continues
+                else useful_warps(plan, data, fraction, seed, deadline)
+            )
+            data = with_warps(data, loss, kept)
         folds = make_folds(data, fraction, plan.n_islands, np.random.default_rng(seed))
         if not continues:
             run.output_noise = pilot_noise(plan, folds[-1], seed, deadline)
@@ -328,9 +338,9 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
 
     def _contributions(self, block: np.ndarray, background: np.ndarray) -> np.ndarray:
         preprocessor = self._preprocessor
-        both = map(preprocessor.transform, (block, background))
-        values = shapley_values(self.network_, preprocessor.source, block.shape[1], *both)
-        return rescaled_through(self._before_link, values)
+        both = preprocessor.transform(block), preprocessor.transform(background)
+        game = (self.network_, preprocessor.source, block.shape[1], *both)
+        return shapley_values(*game) + link_values(self._before_link, *game)
 
     def _background(self, given: ArrayLike | None) -> np.ndarray:
         if given is None:

@@ -1,5 +1,6 @@
 """Converts what release 0.2.0 saved to format 3: plain data in, and plain data out."""
 
+import re
 from typing import Any
 
 from .records import TAG
@@ -14,8 +15,7 @@ def convert(state: Record) -> Record:
         predictor["target"] = predictor["target"] | {"warps": {}}
     if run:
         run["state"] = run["state"] | {"output_noise": None}
-        # A log link's range follows from the data, and is no longer a part of the loss's name.
-        name, _, settings = run["signature"]["loss"].partition("(")
-        if settings.startswith("log_range"):
-            run["signature"] = run["signature"] | {"loss": f"{name}()"}
+        # The loss's name no longer holds a log link's range, nor the constants of a quantile.
+        loss = re.sub(r"log_range=\(.*?\)|, reach=[^)]*", "", run["signature"]["loss"])
+        run["signature"] = run["signature"] | {"loss": loss}
     return state | {"predictor": predictor, "run": run}

@@ -14,7 +14,7 @@ from .._inputs.columns import Category
 from .._inputs.data import Arguments, Data, prepare_values
 from .._inputs.targets import Values
 from .._inspection.spread import Spread
-from .._inspection.totals import shift_to_totals
+from .._inspection.totals import balance_totals
 from .._inspection.uncertainty import learn_uncertainty
 from .._learning.losses import Loss
 from .._rbf.network import RBFNetwork, rescale
@@ -336,8 +336,7 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
     ) -> dict[str, Any]:
         loss, _ = plan.loss.unweighted()
         if plan.refit:
-            shift = shift_to_totals(network, loss, data, deadline)
-            network = rescale(network, 1.0, shift)
+            network, shift = balance_totals(network, loss, data, deadline)
             held_out = held_out._replace(outputs=held_out.outputs + shift)
         spread = learn_uncertainty(network, loss, held_out, effects, data, rng)
         factor, shift = loss.restore(data.target.mean, data.target.deviation)

@@ -21,6 +21,7 @@ from .splits import read_splits, training_and_test
 from .table import Columns, learn_columns, note_features
 from .targets import Classes, Coding, Values, weigh_classes
 from .vectors import check_weights, read_groups, read_labels, read_values
+from .warp import Warp
 
 Target = TypeVar("Target", Classes, Values)
 
@@ -46,6 +47,8 @@ class RowsAsRead:
 
     matrix: np.ndarray  # with all the user's rows
     index: np.ndarray  # into `matrix`
+    y: np.ndarray  # class numbers or values, as floats
+    y_val: np.ndarray | None
     weights: np.ndarray  # none is capped; they add up to 1
 
 
@@ -57,6 +60,7 @@ class Data(Generic[Target]):
     target: Target
     rows: Rows
     units: np.ndarray  # numbers from 0, shared by rows that must be held out together
+    can_validate: np.ndarray  # False for rows that every island trains on
     is_grouped: bool  # the units are the user's groups
     splits: list[tuple[np.ndarray, np.ndarray]] | None  # the user's own
     validation: Rows | None
@@ -109,6 +113,16 @@ def prepare_values(estimator: BaseEstimator, given: Arguments, coding: Coding) -
     return data
 
 
+def with_warps(data: Data[Values], coding: Coding, warps: dict[int, Warp]) -> Data[Values]:
+    """Return a regressor's data with its targets coded through other warps."""
+    y, y_val = data.as_read.y, data.as_read.y_val
+    target = data.target.through(warps, y, data.rows.weights, coding)
+    rows, validation = replace(data.rows, targets=target.code(y)), data.validation
+    if validation is not None and y_val is not None:
+        validation = replace(validation, targets=target.code(y_val))
+    return replace(data, target=target, rows=rows, validation=validation)
+
+
 @dataclass(frozen=True)
 class _Training:
     """The distinct training rows, before the target is coded."""
@@ -122,6 +136,7 @@ class _Training:
     weights: np.ndarray  # capped
     given_weights: np.ndarray
     observations: np.ndarray  # numbers that near-copies share
+    is_known: np.ndarray
     groups: np.ndarray | None
     sides: list[np.ndarray]
     digest: bytes
@@ -160,6 +175,7 @@ def _training(
         weights=cap_weights(observed.weights, observed.inputs, classes[index]),
         given_weights=observed.weights,
         observations=observations,
+        is_known=observed.is_known,
         groups=None if groups is None else np.unique(groups[index], return_inverse=True)[1],
         sides=[side[index] for side in sides],
         digest=repr(columns.kinds).encode() + _digest(index, matrix, np.column_stack([y, apart])),
@@ -184,7 +200,7 @@ def _data(estimator: BaseEstimator, given: Arguments, training: _Training, targe
     rows = replace(rows_of(features.table, training.y, weights), evidence=evidence / len(weights))
     labels = target.labels.tolist() if isinstance(target, Classes) else None
     digest = hashlib.sha256(training.digest + repr(labels).encode() + weights.tobytes())
-    validation = None
+    validation = y_val = None
     if given.X_val is not None:
         try:
             X_val = preprocessor.columns.read(given.X_val, estimator)
@@ -199,9 +215,21 @@ def _data(estimator: BaseEstimator, given: Arguments, training: _Training, targe
         )
         digest.update(_digest(index, X_val, y_val))
     splits = [training_and_test(side, observations) for side in training.sides] or None
-    is_grouped, fingerprint = training.groups is not None, digest.hexdigest()
-    as_read = RowsAsRead(training.matrix, training.index, training.given_weights)
-    return Data(features, target, rows, units, is_grouped, splits, validation, fingerprint, as_read)
+    is_grouped = training.groups is not None
+    return Data(
+        features=features,
+        target=target,
+        rows=rows,
+        units=units,
+        can_validate=~training.is_known | is_grouped,
+        is_grouped=is_grouped,
+        splits=splits,
+        validation=validation,
+        fingerprint=digest.hexdigest(),
+        as_read=RowsAsRead(
+            training.matrix, training.index, training.y, y_val, training.given_weights
+        ),
+    )
 
 
 def _tame(y: np.ndarray) -> np.ndarray:

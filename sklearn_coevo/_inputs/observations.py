@@ -17,6 +17,7 @@ from .table import Columns
 _MOST_COUNTED = 100_000  # a table of counts is unfolded into at most so many rows
 _MISSING_COPIES = 5  # where so many are expected, chance leaves none in under 1% of tables
 _LOOKUP_INPUTS = 30  # beyond so many, inputs that fill their grid are less and less a lookup table
+_MOST_LOOKED_UP = 100  # observations of a row are enough to learn it by heart
 _UNUSUAL = 10  # times the median: of a row's copies, or of its weight
 _FEWEST_SHARES = 20  # an unusually heavy row holds at most one of so many equal shares
 
@@ -33,6 +34,7 @@ class Observations:
     weights: np.ndarray  # they add up to 1
     inputs: np.ndarray  # 0, 1, 2, ... ascending, shared by rows with equal X
     originals: np.ndarray  # the first of a row's copies in another group or split; -1 if by chance
+    is_known: np.ndarray  # it only repeats a row that is surely trained on, so it cannot validate
 
 
 def observe(
@@ -52,8 +54,10 @@ def observe(
     while True:
         rows = distinct_rows(matrix, np.column_stack([y, apart]), weights)
         targets = target_numbers(y[rows.indices])
-        by_chance = _copies_by_chance(rows, matrix, targets, classes[rows.indices], max(sizes))
-        n_parts = by_chance.clip(1)
+        n_levels = sizes[0] if len(sizes) == 1 else 0
+        by_chance = _copies_by_chance(rows, matrix, targets, classes[rows.indices], n_levels)
+        singled_out = _copies_beyond_usual(rows, classes[rows.indices])
+        n_parts = np.maximum(by_chance, singled_out).clip(1)
         index = rows.indices.repeat(n_parts)
         names = [j for j in np.flatnonzero(sizes) if not _has_repeats(matrix[index, j])]
         if not names:
@@ -66,8 +70,10 @@ def observe(
     inputs = rows.inputs.repeat(n_parts)
     is_first = np.append(True, (np.diff(inputs) != 0) | (np.diff(targets.repeat(n_parts)) != 0))
     firsts = np.flatnonzero(is_first)[is_first.cumsum() - 1]
-    originals = np.where(by_chance.repeat(n_parts) > 0, -1, firsts)
-    return Observations(columns, index, rows.weights(n_parts), inputs, originals)
+    is_own = np.maximum(by_chance, singled_out) > 0
+    originals = np.where(is_own.repeat(n_parts), -1, firsts)
+    is_known = ((singled_out > by_chance) & _has_one_target(rows, targets)).repeat(n_parts)
+    return Observations(columns, index, rows.weights(n_parts), inputs, originals, is_known)
 
 
 def _has_repeats(codes: np.ndarray) -> bool:
@@ -79,31 +85,49 @@ def _copies_by_chance(
 ) -> np.ndarray:
     """Return for each distinct row how many of its copies chance explains, rounded down.
 
-    The other copies are taken to come from a join or from resampling. `n_levels` is the most that
-    any category has.
+    The other copies are taken to come from a join or from resampling. `n_levels` is that of the
+    table's only column, and 0 if it has others or no levels.
     """
-    of_input, of_target = np.divmod(np.unique(rows.inputs * len(targets) + targets), len(targets))
-    input_recurs = (np.bincount(of_input) > 1)[rows.inputs]  # with another target
-    # With another input. A class can recur whether or not it has done so.
-    target_recurs = (np.bincount(of_target) > 1)[targets] | classes.any()
-
-    # Where inputs and targets both recur, rows coincide by chance. An input that has shown a
-    # single target, as most do if events are rare, is judged by the other inputs.
+    has_one_target, are_classes = _has_one_target(rows, targets), classes.any()
+    # A value can coincide by chance if another input has it too, and a class always can.
+    can_coincide = _has_several(targets, rows.inputs) | are_classes
     copies = _copies_or_counts(rows, targets)
-    chance = np.where(input_recurs, 1, _independence(rows.inputs, targets, copies, input_recurs))
-    by_chance = chance * target_recurs * copies
-    looked_up = ~input_recurs * _lookup_chance(rows, matrix, n_levels) * rows.copies
-    # Resampling copies all rows of a class about as often. It does not single out one row, such as
-    # that of all the idle accounts.
-    beyond_usual = rows.copies - (_UNUSUAL + np.sqrt(len(targets))) * _usual(rows.copies, classes)
-    return np.max([by_chance, looked_up, beyond_usual], axis=0).clip(0).astype(np.intp)
+    # An input that has shown one target, as most do if events are rare, is judged by the others.
+    chance = np.where(
+        has_one_target, _independence(rows.inputs, targets, copies, has_one_target), 1
+    )
+
+    # In a lookup table or a summary by cell, new rows can only have the known inputs.
+    stood_for = rows.copies if rows.copies.max() > 1 else rows.given_weights.clip(1)
+    lookup = _lookup_chance(rows, matrix, n_levels) * (has_one_target | are_classes)
+    looked_up = lookup * np.minimum(stood_for, lookup * _MOST_LOOKED_UP)
+    return np.maximum(chance * can_coincide * copies, looked_up).astype(np.intp)
+
+
+def _copies_beyond_usual(rows: DistinctRows, classes: np.ndarray) -> np.ndarray:
+    """Return the copies that would let one row, such as that of all idle accounts, hide the rest.
+
+    Resampling copies all rows of a class about as often, and singles none out.
+    """
+    allowed = (_UNUSUAL + np.sqrt(len(classes))) * _usual(rows.copies, classes)
+    return (rows.copies - allowed).clip(0).astype(np.intp)
+
+
+def _has_one_target(rows: DistinctRows, targets: np.ndarray) -> np.ndarray:
+    return ~_has_several(rows.inputs, targets)
+
+
+def _has_several(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Tell for each row whether its key also occurs with another value. Both are numbers from 0."""
+    distinct_pairs = np.unique(keys * len(values) + values)
+    return (np.bincount(distinct_pairs // len(values)) > 1)[keys]
 
 
 def _copies_or_counts(rows: DistinctRows, targets: np.ndarray) -> np.ndarray:
     """Return how often each row was given, or in a table of counts how often it was counted.
 
-    Such a table has whole weights and gives no row twice, although chance would have made some of
-    its rows coincide if they were single observations.
+    Such a table has whole weights and gives no row twice. Either most of its rows were seen once,
+    or chance would have made some coincide if they were single observations.
     """
     weights, n_rows = rows.given_weights, len(targets)
     if rows.copies.max() > 1 or (weights % 1).any():
@@ -112,18 +136,19 @@ def _copies_or_counts(rows: DistinctRows, targets: np.ndarray) -> np.ndarray:
         comb(sizes, 2).sum() for sizes in (np.bincount(rows.inputs), np.bincount(targets), n_rows)
     )
     # The smallest tables of counts, such as two by two, cannot show more than a tenth.
-    if same_input * same_target <= min(_MISSING_COPIES, n_rows / 10) * any_two:
+    lacks_copies = same_input * same_target > min(_MISSING_COPIES, n_rows / 10) * any_two
+    if not lacks_copies and np.median(weights) > 1:
         return rows.copies
     return np.rint(weights / max(1, (weights / _MOST_COUNTED).sum())).clip(1)
 
 
 def _independence(
-    inputs: np.ndarray, targets: np.ndarray, copies: np.ndarray, input_recurs: np.ndarray
+    inputs: np.ndarray, targets: np.ndarray, copies: np.ndarray, has_one_target: np.ndarray
 ) -> float:
     """Return 1 if repeated inputs show several targets as often as random rows do; 0 if never."""
     commonest = np.bincount(targets, copies).max() / copies.sum()
     expected = (1 - commonest ** (np.bincount(inputs, copies) - 1)).sum()
-    found = len(np.unique(inputs[input_recurs]))
+    found = len(np.unique(inputs[~has_one_target]))
     # Squared, so that a few such inputs do not vouch for rows that were copied many times.
     return (found / max(expected, found, 1)) ** 2
 
@@ -134,7 +159,7 @@ def _lookup_chance(rows: DistinctRows, matrix: np.ndarray, n_levels: int) -> flo
     # The chance of drawing each input, if every column were drawn on its own
     chances = np.full(len(inputs), min(1.0, max(_LOOKUP_INPUTS, n_levels) / len(inputs)) ** 4)
     for column in matrix.T:
-        if chances.sum() * rows.copies.max() < 0.5:  # it can only fall, and explains no copy
+        if chances.sum() < 1 / _MOST_LOOKED_UP:  # it can only fall, and explains no copy
             return 0.0
         _, places, counts = np.unique(column[inputs], return_inverse=True, return_counts=True)
         chances *= counts[places] / len(inputs)

@@ -1,7 +1,7 @@
 """Codes targets for training."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -102,11 +102,19 @@ class Values:
     def learn(cls, y: np.ndarray, weights: np.ndarray, coding: Coding, is_flat: bool) -> "Values":
         """Learn how to code each column of `y`."""
         found = [learn_warp(column) for column in y.T] if coding.warps else []
-        warps = {k: warp for k, warp in enumerate(found) if warp}
+        limits = np.transpose([_limits(column) for column in y.T])
+        unscaled = cls(np.zeros(y.shape[1]), np.ones(y.shape[1]), is_flat, limits, {})
+        return unscaled.through(
+            {k: warp for k, warp in enumerate(found) if warp}, y, weights, coding
+        )
+
+    def through(
+        self, warps: dict[int, Warp], y: np.ndarray, weights: np.ndarray, coding: Coding
+    ) -> "Values":
+        """Return the coding of `y` that has these warps."""
         columns = _by_output(Warp.apply, warps, y).T
         mean, deviation = np.array([coding.scale(column, weights) for column in columns]).T
-        limits = np.transpose([_limits(column) for column in y.T])
-        return cls(mean, deviation, is_flat, limits, warps)
+        return replace(self, mean=mean, deviation=deviation, warps=warps)
 
     @property
     def n_outputs(self) -> int:

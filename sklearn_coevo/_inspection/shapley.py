@@ -55,19 +55,6 @@ def shapley_values(
     return np.concatenate([values, np.tile(base, (len(values), 1, 1))], axis=1)
 
 
-def rescaled_through(
-    function: Callable[[np.ndarray], np.ndarray], values: np.ndarray
-) -> np.ndarray:
-    """Return `shapley_values` that add up to a rising function of the output.
-
-    A row's values are all multiplied by the function's slope between the base value and the output.
-    """
-    base, outputs = values[:, -1], values.sum(axis=1)
-    run, rise = outputs - base, function(outputs) - function(base)
-    slopes = np.divide(rise, run, out=np.ones_like(run), where=run != 0)
-    return np.concatenate([values[:, :-1] * slopes[:, None], function(base)[:, None]], axis=1)
-
-
 @dataclass(frozen=True)
 class _Neurons:
     factors: Factors

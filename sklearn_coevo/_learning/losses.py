@@ -293,7 +293,7 @@ class Quantile(SeparableLoss):
     warps = True
 
     quantile: float
-    rounding: float  # the corner is rounded within this share of the noise
+    rounding: float = field(repr=False)  # the corner is rounded within this share of the noise
 
     def scale(self, values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
         origin = np.quantile(values, self.quantile, weights=weights, method="inverted_cdf")

@@ -20,7 +20,10 @@ class Softmax(Readout):
     """Train weights and neurons together on the log loss, by Adam on minibatches."""
 
     sizes: StepSizes
-    smoothing: float  # targets move this far towards the classes' shares, so logits stay finite
+    # Targets move towards the classes' shares, so that logits stay finite. That raises every small
+    # probability, so it fades with the rows, as a fixed number of imagined ones would.
+    smoothing: float
+    smoothing_halved_at: float  # rows
     # Penalties grow with the unexplained share of the loss: each is (at none, added at all).
     weight_penalty: tuple[float, float]
     start_penalty: tuple[float, float]
@@ -56,7 +59,8 @@ class Softmax(Readout):
 
     def _smooth(self, batch: Batch, training: Training) -> np.ndarray:
         shares = training.loss.link(training.constant[:, None])
-        return batch.targets * (1 - self.smoothing) + self.smoothing * shares
+        smoothing = self.smoothing / (1 + training.rows.n_effective / self.smoothing_halved_at)
+        return batch.targets * (1 - smoothing) + smoothing * shares
 
     def _descend(self, networks: Networks, training: Training) -> None:
         on_tilts = self._grown((0, self.tilt_penalty), training)
