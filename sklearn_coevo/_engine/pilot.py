@@ -19,7 +19,7 @@ from .planning import Plan
 def useful_warps(
     plan: Plan, data: Data, fraction: float | None, seed: int, deadline: float
 ) -> dict[int, Warp]:
-    """Return the warps with which a pilot predicts held-out rows better than without.
+    """Return the warps, except where a pilot predicts held-out rows clearly better without.
 
     A warp bends a straight effect, so a target with a long tail may be better off as it is.
     """
@@ -31,11 +31,15 @@ def useful_warps(
     for own, fold in zip(candidates, folds, strict=True):
         rows = fold.validation
         outputs = _run(short, fold, seed, deadline).predict(rows.features[rows.index])
-        # Both are judged after the warp, where no segment and no mistyped target outweighs the rest.
+        # Both are judged after the warp, where no far or mistyped target outweighs the rest.
         images = data.target.units(own.target.restore(outputs)).T
-        errors.append(plan.loss.by_output(images, targets) @ rows.weights[rows.index])
-    warped, plain = errors
-    return {k: warp for k, warp in data.target.warps.items() if warped[k] < plain[k]}
+        errors.append(plan.loss.by_output(images, targets))
+    weights = rows.weights[rows.index] / rows.weights[rows.index].sum()
+    harm = errors[0] - errors[1]
+    mean_harm = harm @ weights
+    standard_errors = np.linalg.norm((harm - mean_harm[:, None]) * weights, axis=1)
+    is_harmful = mean_harm > tuning.WARP_DOUBT * standard_errors
+    return {k: warp for k, warp in data.target.warps.items() if not is_harmful[k]}
 
 
 def pilot_noise(plan: Plan, fold: Fold, seed: int, deadline: float) -> np.ndarray | None:

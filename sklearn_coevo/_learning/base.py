@@ -10,9 +10,9 @@ from typing import TypeVar
 import numpy as np
 
 from .._rbf.genes import Networks
-from .._rbf.kernels import predict
+from .._rbf.kernels import Kernel, predict
 from .._rbf.kind import Kind
-from .._rbf.least_squares import Moments, Ridge, measure_moments
+from .._rbf.least_squares import Moments, Ridge, measure_moments, products
 from .._rbf.rows import Batch, Rows, block_rows
 from .losses import Loss
 
@@ -110,11 +110,43 @@ class Readout(ABC):
         n_steps: int,
     ) -> Moments:
         """Find the weights by Newton steps from some networks, and return the last moments."""
+        if training.loss.has_corner and networks.layout.n_outputs > 1:
+            for _ in range(n_steps):
+                self._solve_each_output(networks, training, rows, near)
+                near = networks
+            return self._moments(networks, training, rows, near)
         for _ in range(1 if training.loss.is_quadratic else n_steps):
             moments = self._moments(networks, training, rows, near)
             moments.solve_into(networks)
             near = networks
         return moments
+
+    def _solve_each_output(
+        self, networks: Networks, training: Training, rows: Rows, near: Networks | None
+    ) -> None:
+        """Take a Newton step with a curvature, and so a Gram matrix, for each output.
+
+        Near a corner the curvature is high. If it were shared, a row that fits one output would
+        hardly move in another, however far off it is there.
+        """
+        loss, ridge, kernel = training.loss, self.ridge(training), Kernel.of(networks)
+        each = [slice(k, k + 1) for k in range(networks.layout.n_outputs)]
+        sums = np.zeros(())
+        for batch in _blocks(networks, training, rows):
+            found, activations = (
+                training.outputs(near, batch),
+                kernel.respond(batch.lifted).activations,
+            )
+            curvatures = loss.curvatures(found, batch.targets, training.noise)
+            targets = found - loss.slopes(found, batch.targets, training.noise) / curvatures
+            weights = batch.weights * curvatures
+            parts = [
+                products(activations, batch.trend, targets[:, k], weights[:, k], ridge)
+                for k in each
+            ]
+            sums = sums + np.array(parts)
+        for k, own in zip(each, sums.astype(parts[0].dtype), strict=True):
+            Moments.from_products(own, networks.n_neurons, ridge.of(k)).solve_into(networks, k)
 
     def _solve_last(self, network: Networks, training: Training, near: Networks | None) -> None:
         sharp = replace(training, loss=training.loss.sharpened())
@@ -123,10 +155,15 @@ class Readout(ABC):
     def _moments(
         self, networks: Networks, training: Training, rows: Rows, near: Networks | None
     ) -> Moments:
-        size = block_rows(len(networks) * networks.n_neurons)
-        blocks = training.in_time(rows.blocks(size), at_least=1 + 2048 // size)
         problem = partial(self.least_squares, training, near)
-        return measure_moments(networks, blocks, problem, self.ridge(training))
+        return measure_moments(
+            networks, _blocks(networks, training, rows), problem, self.ridge(training)
+        )
+
+
+def _blocks(networks: Networks, training: Training, rows: Rows) -> Iterator[Batch]:
+    size = block_rows(len(networks) * networks.n_neurons)
+    return training.in_time(rows.blocks(size), at_least=1 + 2048 // size)
 
 
 @dataclass(frozen=True)
@@ -141,6 +178,9 @@ class NoiseRidge(Readout):
         """Return the penalties on the squared weights and slopes."""
         noise, n_rows = max(training.noise, 1e-9), training.rows.n_effective
         on_weights = training.kind.penalty * self.ridge_scale * noise**self.ridge_power
+        factors = training.loss.ridge_factors()
         return Ridge(
-            on_weights / n_rows, self.slope_ridge * noise / n_rows, training.loss.ridge_factors()
+            weights=on_weights / n_rows,
+            slopes=self.slope_ridge * noise / n_rows,
+            factors=None if factors is None else factors**self.ridge_power,
         )

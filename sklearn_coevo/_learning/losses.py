@@ -35,6 +35,11 @@ class Loss(ABC):
         """Say whether one least-squares solve finds its minimum."""
         return False
 
+    @property
+    def has_corner(self) -> bool:
+        """Say whether its curvature peaks where an output meets its target."""
+        return False
+
     def for_rows(self, rows: Rows) -> Self:
         """Return the loss as it suits these training rows."""
         return self
@@ -294,6 +299,10 @@ class Quantile(SeparableLoss):
 
     quantile: float
     rounding: float = field(repr=False)  # the corner is rounded within this share of the noise
+
+    @property
+    def has_corner(self) -> bool:
+        return True
 
     def scale(self, values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
         origin = np.quantile(values, self.quantile, weights=weights, method="inverted_cdf")

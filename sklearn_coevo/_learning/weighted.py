@@ -1,4 +1,4 @@
-"""Lets the outputs of a regressor share their neurons, each counting by the inverse of its noise.
+"""Lets the outputs of a regressor share their neurons, each counting by its signal over its noise.
 
 With equal weights, the noisiest output would set the penalties and choose the networks for all.
 """
@@ -12,7 +12,8 @@ from .._rbf.rows import Rows
 from .losses import Loss, Noise, SeparableLoss
 
 _LEAST_NOISE = 1e-6  # keeps the weight of an exact output finite
-_LEAST_EXPLAINED = 0.05  # an output in which nothing was found yet may still have a signal
+# An output in which nothing was found yet may have a signal: this share of the best output's.
+_LEAST_EXPLAINED = 0.04
 
 
 class OutputNoise(NamedTuple):
@@ -36,7 +37,9 @@ class OutputNoise(NamedTuple):
         # The deviance of a rare count is small, and only Pearson's statistic shows its noise.
         pearson = mean(np.square(loss.slopes(outputs, targets, errors))) / curvature
         explained = 1 - errors / (constant_errors + _LEAST_NOISE)
-        return cls(np.maximum(errors, pearson), curvature, explained.clip(_LEAST_EXPLAINED))
+        # A constant output has nothing to learn, and must not pass for the cleanest.
+        dispersion = np.where(constant_errors > _LEAST_NOISE, np.maximum(errors, pearson), 1)
+        return cls(dispersion, curvature, explained)
 
     def or_noisier(self, other: "OutputNoise") -> "OutputNoise":
         """Return for each output the measurement that found more noise."""
@@ -47,31 +50,40 @@ class OutputNoise(NamedTuple):
 class Weighted(Loss):
     """A weighted mean of one loss over the outputs. The arrays have the shape (n_outputs, 1).
 
-    Networks give each output times its scale, at which all are equally noisy. Least squares,
+    Networks give each output times its scale, at which all have the same curvature. Least squares,
     credit and breeding then weigh the outputs rightly without knowing of it.
     """
 
     loss: SeparableLoss
     weights: np.ndarray
     scales: np.ndarray
+    noise_ratios: np.ndarray  # each output's own noise, over the mean of this loss
     explained: np.ndarray
 
     @classmethod
     def by_noise(cls, loss: SeparableLoss, noise: OutputNoise) -> "Weighted":
-        """Return the loss in which the cleanest output has a weight and a scale of 1."""
-        weights, scales = 1 / noise.dispersion, np.sqrt(noise.curvature / noise.dispersion)
-        return cls(loss, weights / weights.max(), scales / scales.max(), noise.explained)
+        """Weigh each output by its signal over its noise. The greatest weight and scale are 1."""
+        explained = noise.explained.clip(_LEAST_EXPLAINED * max(noise.explained.max(), 0.1))
+        weights = explained / noise.dispersion
+        weights /= weights.max()
+        scales = np.sqrt(weights * noise.curvature)
+        noise_ratios = noise.dispersion / np.mean(weights * noise.dispersion)
+        return cls(loss, weights, scales / scales.max(), noise_ratios, explained)
 
     @property
     def is_quadratic(self) -> bool:
         return self.loss.is_quadratic
 
+    @property
+    def has_corner(self) -> bool:
+        return self.loss.has_corner
+
     def unweighted(self) -> tuple[Loss, np.ndarray | float]:
         return self.loss, self.scales[:, 0].astype(np.float64)
 
     def ridge_factors(self) -> np.ndarray | None:
-        # The inverse variance of each output's signal, as networks give it
-        return 1 / (np.square(self.scales) * self.explained)[:, 0]
+        # An output's noise over its signal, both as networks give them
+        return (self.noise_ratios * self.weights / (np.square(self.scales) * self.explained))[:, 0]
 
     def sharpened(self) -> "Weighted":
         return replace(self, loss=self.loss.sharpened())
@@ -83,11 +95,11 @@ class Weighted(Loss):
         return (self.weights * self.loss.by_output(outputs / self.scales, targets)).mean(axis=-2)
 
     def slopes(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
-        found = self.loss.slopes(outputs / self.scales, targets, noise / self.weights)
+        found = self.loss.slopes(outputs / self.scales, targets, noise * self.noise_ratios)
         return found * (self.weights / self.scales)
 
     def curvatures(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
-        found = self.loss.curvatures(outputs / self.scales, targets, noise / self.weights)
+        found = self.loss.curvatures(outputs / self.scales, targets, noise * self.noise_ratios)
         return found * (self.weights / np.square(self.scales))
 
     def constant(self, rows: Rows) -> np.ndarray:

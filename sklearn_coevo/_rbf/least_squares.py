@@ -24,7 +24,11 @@ class Ridge(NamedTuple):
 
     weights: float
     slopes: float
-    factors: np.ndarray | None = None  # of both, for each output; none is below 1
+    factors: np.ndarray | None = None  # of both, for each output
+
+    def of(self, outputs: slice) -> "Ridge":
+        """Return the penalties of some of the outputs."""
+        return self if self.factors is None else self._replace(factors=self.factors[outputs])
 
 
 @dataclass(frozen=True)
@@ -92,14 +96,14 @@ class Moments:
             more_ridge=None if self.more_ridge is None else self.more_ridge[:, kept],
         )
 
-    def solve_into(self, networks: Networks) -> None:
-        """Give the networks their ridge weights, slopes and bias."""
+    def solve_into(self, networks: Networks, outputs: slice = slice(None)) -> None:
+        """Give the networks their ridge weights, slopes and bias for these outputs."""
         systems = zip(_add_diagonal(self.terms, self.ridge), self.with_targets, strict=True)
         solution = np.array([self._solve(*system) for system in systems])
         bias = self.mean_targets - self.mean_terms.transpose(0, 2, 1) @ solution
-        networks.weights[:] = solution[:, : self.n_neurons].transpose(0, 2, 1)
-        networks.slopes[:] = solution[:, self.n_neurons :].transpose(0, 2, 1)
-        networks.bias[:] = bias.transpose(2, 0, 1)
+        networks.weights[:, outputs] = solution[:, : self.n_neurons].transpose(0, 2, 1)
+        networks.slopes[:, outputs] = solution[:, self.n_neurons :].transpose(0, 2, 1)
+        networks.bias[outputs] = bias.transpose(2, 0, 1)
 
     def _solve(self, matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
         if self.more_ridge is None:

@@ -85,6 +85,23 @@ def test_each_classes_probabilities_add_up(class_weight, readout):
     assert_allclose(weights @ model.predict_proba(X), np.bincount(y, weights), rtol=1e-5)
 
 
+@pytest.mark.parametrize("loss", ["poisson", "gamma"])
+def test_a_few_huge_predictions_do_not_scale_the_others(loss):
+    rng = np.random.default_rng(1)
+    X = np.c_[1 + rng.pareto(1.1, 2000), rng.normal(size=2000)]
+    y, is_usual = X[:, 0] * rng.gamma(4, 1 / 4, 2000), X[:, 0] < 30
+    found = CoevoRBFRegressor(loss=loss, random_state=0).fit(X, y).predict(X)
+    assert found.sum() == pytest.approx(y.sum(), rel=1e-5)
+    assert found[is_usual].sum() == pytest.approx(y[is_usual].sum(), rel=0.05)
+
+
+def test_a_large_segment_without_events_gets_next_to_none():
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.normal(size=8000), rng.random(8000) < 0.5]
+    y = rng.random(8000) < expit(X[:, 0]) * X[:, 1]
+    assert classifier().fit(X, y).predict_proba(X[X[:, 1] == 0])[:, 1].mean() < 0.004
+
+
 def test_totals_hold_where_a_few_rows_are_capped():
     X, y = wave(400)
     weights = np.where(np.arange(400) < 3, 40.0, 1)

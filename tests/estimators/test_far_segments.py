@@ -43,6 +43,24 @@ def test_the_quantile_of_a_quiet_segment_is_not_pushed_outwards():
     assert is_below[X[:, 1] == 1].mean() == pytest.approx(0.9, abs=0.04)
 
 
+def test_a_straight_effect_with_a_long_tail_stays_straight():
+    rng = np.random.default_rng(0)
+    X = rng.lognormal(0, 1.5, (1500, 2))
+    model = CoevoRBFRegressor(loss="absolute_error", random_state=0)
+    found = model.fit(X, X @ [3, 2] + rng.normal(0, 0.5, 1500)).predict(X)
+    assert np.abs(found - X @ [3, 2]).mean() < 0.1
+
+
+def test_a_far_segment_does_not_inflate_the_other_contributions():
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.uniform(-2, 2, 1500), rng.random(1500) < 0.2]
+    y = X @ [5, 1e5] + np.sin(3 * X[:, 0]) + rng.normal(0, 0.3, 1500)
+    model = regressor(loss="absolute_error", n_neurons=24).fit(X, y)
+    values = model.predict_contributions([[1.0, 1.0]], background=[[-1.0, 0.0]])
+    assert model._target.warps
+    assert_allclose(values[0, :2], [10 + 2 * np.sin(3), 1e5], atol=1)
+
+
 @pytest.fixture(scope="module")
 def far():
     """A model of two outputs, of which only the second has a far segment."""

@@ -31,6 +31,15 @@ def test_an_output_is_as_good_as_alone(loss, neighbour):
     assert together[:, 1].std() < 0.3 * other.std()  # nor is its own noise learned
 
 
+def test_a_far_segment_is_reached_beside_other_outputs():
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.random(1000), rng.random(1000) < 0.1]
+    y = rng.normal(size=(1000, 6))
+    y[:, 0] = np.where(X[:, 1], -300, 1) * (20 + y[:, 0])
+    found = regressor(loss="quantile", quantile=0.9).fit(X, y).predict(X)
+    assert np.median(found[X[:, 1] == 1, 0]) == pytest.approx(-300 * (20 - 1.28), rel=0.03)
+
+
 def test_a_constant_output_stays_constant_and_harms_nothing():
     (X, y), (X_new, truth) = wave(400), wave(seed=1, noise=0)
     model = regressor(n_neurons=24)

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from sklearn_coevo import CoevoRBFClassifier, CoevoRBFRegressor
-from tests.models import regressor, wave
+from tests.models import coverage, regressor, wave
 
 GRID = np.indices((4, 4)).reshape(2, -1).T
 
@@ -27,6 +27,25 @@ def test_probabilities_of_cells_are_their_frequencies(counted):
     data = (X, y, counts) if counted else (X.repeat(counts, axis=0), y.repeat(counts))
     model = CoevoRBFClassifier(random_state=0).fit(*data)
     assert_allclose(model.predict_proba(GRID)[:, 1], positives / 100, atol=0.05)
+
+
+def test_a_table_of_counts_whose_cells_are_mostly_pure():
+    X, y = np.c_[[0, 1, 2, 2, 3, 4]], [0, 1, 0, 1, 1, 0]
+    model = CoevoRBFClassifier(random_state=0).fit(X, y, [500, 300, 180, 20, 50, 80])
+    assert_allclose(model.predict_proba(np.c_[0:5])[:, 1], [0, 1, 0.1, 1, 0], atol=0.06)
+
+
+def test_means_by_cell_with_their_counts_are_learned():
+    X, means = pd.DataFrame({"region": list("NESW")}), [10, 80, 20, 40]
+    assert_allclose(regressor().fit(X, means, [900, 1200, 400, 700]).predict(X), means, atol=0.5)
+
+
+def test_copies_of_the_idle_row_leave_the_others_their_intervals():
+    (X, y), new = wave(400, noise=0.3), wave(1000, seed=1, noise=0.3)
+    idle = np.zeros((1600, 3))
+    model = regressor().fit(np.vstack([X, idle]), np.append(y, idle[:, 0]))
+    assert coverage(model, *new) > coverage(regressor().fit(X, y), *new) - 0.05
+    assert model.predict(idle[:1]) == pytest.approx(0, abs=0.02)
 
 
 def test_the_spread_in_cells_is_their_noise():

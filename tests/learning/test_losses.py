@@ -103,7 +103,7 @@ def test_the_balancing_shift_makes_the_totals_right(name, n_outputs):
 def test_a_weighted_loss_is_the_weighted_mean_and_has_its_slopes(name):
     loss, rows, outputs = problem(name, 3)
     targets, weights, scales = rows.coded_targets(), np.c_[[1, 0.1, 0.02]], np.c_[[1, 0.3, 0.05]]
-    weighted, scaled = Weighted(loss, weights, scales, np.ones((3, 1))), outputs * scales
+    weighted, scaled = Weighted(loss, weights, scales, *np.ones((2, 3, 1))), outputs * scales
     each = [METRICS[name](*pair) for pair in zip(targets, outputs, strict=True)]
     assert weighted.values(scaled, targets).mean() == pytest.approx(each @ weights[:, 0] / 3)
     expected = naive.differences(lambda: weighted.values(scaled, targets).sum(), scaled)
