@@ -54,8 +54,8 @@ class CoevoRBFClassifier(LogitClassifier, CoevoEstimator):
         Kinds of network compete, children are born where the error is large, and networks adopt
         those that help most; the paper's breeding, on one kind; or learning alone, on one kind.
     refit : bool, default=True
-        Refit each island's best network on all rows and merge them. If False, keep the single
-        best network as it was trained.
+        Refit each island's best network on all rows, merge them, and make the predictions add up
+        to the targets. If False, keep the single best network as it was trained.
     preprocessing : {"robust", "standard"}, default="robust"
         Both encode categories and gaps, and standardise. ``"robust"`` also tames wild values and
         long tails, and gives the network a linear part unless `readout` is ``"drawn"``.

@@ -149,8 +149,8 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
             The target.
         sample_weight : array-like of shape (n_samples,), optional
             How much each row counts, as by exposure or in a survey. Only their ratios matter,
-            except in a table of counts: one with whole weights that gives no row twice, although
-            single observations would have coincided.
+            except in a table of counts or a small summary by cell, where a weight is a number of
+            observations. The manual's page on input says how these two are recognised.
         groups : array-like of shape (n_samples,), optional
             Labels of patients, shops or the like. A group is never on both sides of an island's
             split, so stopping, the effects of categories and intervals hold for new groups.

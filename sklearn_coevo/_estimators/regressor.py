@@ -32,8 +32,9 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
     ----------
     loss : str, default="squared_error"
         ``"squared_error"`` predicts the mean, ``"absolute_error"`` the median and ``"quantile"``
-        another quantile. ``"poisson"`` (for y >= 0) and ``"gamma"`` (for y > 0) predict the mean
-        through a log link, so never below zero, nor above about seven times the largest y.
+        another quantile; a few mistyped targets do these two no harm. ``"poisson"`` (for y >= 0)
+        and ``"gamma"`` (for y > 0) predict the mean through a log link, so never below zero, nor
+        above about seven times the largest y.
     quantile : float, optional
         The quantile that ``loss="quantile"`` predicts, between 0 and 1.
     credit_strategy : str or CreditStrategy, default="marginal"
@@ -66,8 +67,8 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
         Kinds of network compete, children are born where the error is large, and networks adopt
         those that help most; the paper's breeding, on one kind; or learning alone, on one kind.
     refit : bool, default=True
-        Refit each island's best network on all rows and merge them. If False, keep the single
-        best network as it was trained.
+        Refit each island's best network on all rows, merge them, and make the predictions add up
+        to the targets. If False, keep the single best network as it was trained.
     preprocessing : {"robust", "standard"}, default="robust"
         Both encode categories and gaps, and standardise. ``"robust"`` also tames wild values and
         long tails, and gives the network a linear part unless `readout` is ``"drawn"``.

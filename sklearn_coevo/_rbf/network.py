@@ -35,7 +35,8 @@ class RBFNetwork:
         One more direction, not along a feature, in which it narrows. Zero for none.
     weights : ndarray of shape (n_neurons, n_outputs)
         In the target's units, in their logarithm for the Poisson and gamma losses, and in logits
-        for a classifier.
+        for a classifier. The quantile losses may stretch the sum afterwards, where the targets lie
+        far apart.
     bias : ndarray of shape (n_outputs,)
         The constant.
     slopes : ndarray of shape (n_all_features, n_outputs)
