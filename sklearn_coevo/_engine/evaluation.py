@@ -91,7 +91,7 @@ class ResidualGuide:
         self._problem = readout.least_squares(training, training.leader, batch)
         # A sample supports less than all the rows do, so its ridge is stronger.
         factor = len(training.rows) / len(batch.weights)
-        ridge = readout.ridge(training)
+        ridge = readout.ridge(training)  # one choice of neurons serves all outputs, so no factors
         self._ridge = Ridge(factor * ridge.weights, factor * ridge.slopes)
         found = training.outputs(training.leader, batch)[0]
         self._slopes = training.loss.slopes(found, batch.targets, training.noise)

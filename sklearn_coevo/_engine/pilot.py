@@ -19,7 +19,7 @@ from .planning import Plan
 def useful_warps(
     plan: Plan, data: Data, fraction: float | None, seed: int, deadline: float
 ) -> dict[int, Warp]:
-    """Return the warps, except where a pilot predicts held-out rows clearly better without.
+    """Return the warps, except where a pilot predicts its validation rows better without.
 
     A warp bends a straight effect, so a target with a long tail may be better off as it is.
     """
@@ -27,18 +27,19 @@ def useful_warps(
     assert isinstance(plan.loss, SeparableLoss)
     candidates = data, with_warps(data, plan.loss, {})
     folds = [make_folds(own, fraction, 1, np.random.default_rng(seed))[-1] for own in candidates]
-    targets = folds[0].validation.coded_targets()
+    validation = folds[0].validation
+    targets, weights = validation.coded_targets(), validation.weights[validation.index]
+    features = validation.features[validation.index]
     for own, fold in zip(candidates, folds, strict=True):
-        rows = fold.validation
-        outputs = _run(short, fold, seed, deadline).predict(rows.features[rows.index])
+        outputs = _run(short, fold, seed, deadline).predict(features)
         # Both are judged after the warp, where no far or mistyped target outweighs the rest.
         images = data.target.units(own.target.restore(outputs)).T
         errors.append(plan.loss.by_output(images, targets))
-    weights = rows.weights[rows.index] / rows.weights[rows.index].sum()
+    weights = weights / weights.sum()
     harm = errors[0] - errors[1]
     mean_harm = harm @ weights
     standard_errors = np.linalg.norm((harm - mean_harm[:, None]) * weights, axis=1)
-    is_harmful = mean_harm > tuning.WARP_DOUBT * standard_errors
+    is_harmful = mean_harm > tuning.WARP_STANDARD_ERRORS * standard_errors
     return {k: warp for k, warp in data.target.warps.items() if not is_harmful[k]}
 
 

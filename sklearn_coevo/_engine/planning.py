@@ -162,7 +162,8 @@ def make_plan(
     plan = Plan(
         layout=Layout(len(source), n_outputs, tilted),
         source=source,
-        loss=loss.for_rows(rows),
+        # Without a refit there is no last solve to sharpen a quantile's corner in.
+        loss=(loss if params["refit"] else loss.sharpened()).for_rows(rows),
         credit=_credit(params["credit_strategy"], params["credit_beta"]),
         learning_mode=mode,
         readout=readout,

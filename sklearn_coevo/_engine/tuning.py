@@ -144,7 +144,7 @@ PILOT_FRACTION, PILOT_SHARE = 0.25, 0.05  # of the rows, and of the generations 
 # Short pilots choose the warps and measure the outputs' noise, each within a share of `max_time`.
 SHORT_PILOT_GENERATIONS, SHORT_PILOT_TIME = 2, 0.15
 NOISE_PILOTS = 3
-WARP_DOUBT = 1.0  # the standard errors by which a pilot must do better without a warp
+WARP_STANDARD_ERRORS = 1.0  # by which a pilot must do better without a warp
 REFIT_ROWS = 250_000
 CELLS_A_SECOND = 1e7  # that preprocessing gets through
 ROWS_A_COLUMN_COSTS = 5000  # the fixed part of preparing a column, in cells

@@ -67,8 +67,9 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
         Kinds of network compete, children are born where the error is large, and networks adopt
         those that help most; the paper's breeding, on one kind; or learning alone, on one kind.
     refit : bool, default=True
-        Refit each island's best network on all rows, merge them, and make the predictions add up
-        to the targets. If False, keep the single best network as it was trained.
+        Refit each island's best network on all rows, merge them, and under a loss of the mean make
+        the predictions add up to the targets. If False, keep the single best network as it was
+        trained.
     preprocessing : {"robust", "standard"}, default="robust"
         Both encode categories and gaps, and standardise. ``"robust"`` also tames wild values and
         long tails, and gives the network a linear part unless `readout` is ``"drawn"``.
@@ -336,7 +337,7 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
         deadline: float,
     ) -> dict[str, Any]:
         loss, _ = plan.loss.unweighted()
-        if plan.refit:
+        if plan.refit and not loss.is_quantile:
             network, shift = balance_totals(network, loss, data, deadline)
             held_out = held_out._replace(outputs=held_out.outputs + shift)
         spread = learn_uncertainty(network, loss, held_out, effects, data, rng)

@@ -85,8 +85,11 @@ def prepare_classes(estimator: BaseEstimator, given: Arguments, class_weight: An
     def with_factors(shares: np.ndarray) -> np.ndarray:
         return shares * factors[training.targets] / (shares @ factors[training.targets])
 
-    weights, given_weights = with_factors(training.weights), with_factors(training.given_weights)
-    training = replace(training, weights=weights, given_weights=given_weights)
+    weights, uncapped_weights = (
+        with_factors(training.weights),
+        with_factors(training.uncapped_weights),
+    )
+    training = replace(training, weights=weights, uncapped_weights=uncapped_weights)
     data = _data(estimator, given, training, target)
     if data.validation is not None:
         # Validation rows count as much as training rows of their class do.
@@ -134,9 +137,9 @@ class _Training:
     y: np.ndarray
     targets: np.ndarray  # class numbers, or tamed values
     weights: np.ndarray  # capped
-    given_weights: np.ndarray
-    observations: np.ndarray  # numbers that near-copies share
-    is_known: np.ndarray
+    uncapped_weights: np.ndarray
+    copy_groups: np.ndarray  # numbers that near-copies share
+    can_validate: np.ndarray
     groups: np.ndarray | None
     sides: list[np.ndarray]
     digest: bytes
@@ -164,7 +167,7 @@ def _training(
     targets = classes[index] if classifies else _tame(y[index])
     keys = _category_keys(columns, matrix, index)
     compared = targets.reshape(len(index), -1)
-    observations = near_copies(learner.features(), compared, keys, observed.originals)
+    copy_groups = near_copies(learner.features(), compared, keys, observed.originals)
     return _Training(
         columns=read,
         learner=learner,
@@ -173,9 +176,9 @@ def _training(
         y=y[index],
         targets=targets,
         weights=cap_weights(observed.weights, observed.inputs, classes[index]),
-        given_weights=observed.weights,
-        observations=observations,
-        is_known=observed.is_known,
+        uncapped_weights=observed.weights,
+        copy_groups=copy_groups,
+        can_validate=observed.can_validate,
         groups=None if groups is None else np.unique(groups[index], return_inverse=True)[1],
         sides=[side[index] for side in sides],
         digest=repr(columns.kinds).encode() + _digest(index, matrix, np.column_stack([y, apart])),
@@ -184,9 +187,9 @@ def _training(
 
 def _data(estimator: BaseEstimator, given: Arguments, training: _Training, target: Target) -> Data:
     """Learn the remaining features, and put the rows in the form that training takes."""
-    observations, weights = training.observations, training.weights
-    units = observations if training.groups is None else training.groups
-    shares = 1 / np.bincount(observations)[observations]
+    copy_groups, weights = training.copy_groups, training.weights
+    units = copy_groups if training.groups is None else training.groups
+    shares = 1 / np.bincount(copy_groups)[copy_groups]
     evidence = shares.mean() / np.square(weights).sum()  # Kish's, less the near-copies
     features = training.learner.finish(shares, training.targets, weights * evidence, units)
     preprocessor = features.preprocessor
@@ -214,20 +217,22 @@ def _data(estimator: BaseEstimator, given: Arguments, training: _Training, targe
             preprocessor.training_features(X_val, index), y_val, np.ones(len(index))
         )
         digest.update(_digest(index, X_val, y_val))
-    splits = [training_and_test(side, observations) for side in training.sides] or None
+    splits = [
+        training_and_test(side, copy_groups, training.can_validate) for side in training.sides
+    ] or None
     is_grouped = training.groups is not None
     return Data(
         features=features,
         target=target,
         rows=rows,
         units=units,
-        can_validate=~training.is_known | is_grouped,
+        can_validate=training.can_validate | is_grouped,
         is_grouped=is_grouped,
         splits=splits,
         validation=validation,
         fingerprint=digest.hexdigest(),
         as_read=RowsAsRead(
-            training.matrix, training.index, training.y, y_val, training.given_weights
+            training.matrix, training.index, training.y, y_val, training.uncapped_weights
         ),
     )
 

@@ -125,7 +125,9 @@ class Polars(Library):
         dtype = series.dtype
         name = type(dtype).__name__
         if name == "Datetime" and dtype.time_zone:
-            return Instants(series.to_numpy(), dtype.time_zone), None
+            # polars names the offset +02:00 "Etc/GMT-2". An offset is no zone, in any library.
+            is_offset = dtype.time_zone.startswith(("Etc/GMT", "+", "-"))
+            return Instants(series.to_numpy(), "UTC" if is_offset else dtype.time_zone), None
         if name in self._FLOATS or name in ("Datetime", "Duration"):
             return series.to_numpy(), None
         if (name in self._WHOLE or name == "UInt64") and not series.null_count():

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.special import comb
 
-from .columns import Category
+from .columns import Category, Kind
 from .rows import DistinctRows, distinct_rows, target_numbers
 from .table import Columns
 
@@ -33,8 +33,8 @@ class Observations:
     index: np.ndarray  # into the user's rows
     weights: np.ndarray  # they add up to 1
     inputs: np.ndarray  # 0, 1, 2, ... ascending, shared by rows with equal X
-    originals: np.ndarray  # the first of a row's copies in another group or split; -1 if by chance
-    is_known: np.ndarray  # it only repeats a row that is surely trained on, so it cannot validate
+    originals: np.ndarray  # the first row with the same X and y; -1 for an observation of its own
+    can_validate: np.ndarray  # False if it only repeats a row that the model is sure to learn
 
 
 def observe(
@@ -50,58 +50,92 @@ def observe(
     `classes` are all 0 for a regressor. A category in which no level repeats would hide the copies,
     so it is blanked in `matrix`.
     """
-    sizes = [len(kind.levels) if isinstance(kind, Category) else 0 for kind in columns.kinds]
     while True:
-        rows = distinct_rows(matrix, np.column_stack([y, apart]), weights)
-        targets = target_numbers(y[rows.indices])
-        n_levels = sizes[0] if len(sizes) == 1 else 0
-        by_chance = _copies_by_chance(rows, matrix, targets, classes[rows.indices], n_levels)
-        singled_out = _copies_beyond_usual(rows, classes[rows.indices])
-        n_parts = np.maximum(by_chance, singled_out).clip(1)
-        index = rows.indices.repeat(n_parts)
-        names = [j for j in np.flatnonzero(sizes) if not _has_repeats(matrix[index, j])]
-        if not names:
-            break
-        for j in names:
-            matrix[:, j], sizes[j] = np.nan, 0
-        kinds = [Category([]) if j in names else kind for j, kind in enumerate(columns.kinds)]
+        observed = _observe(columns, matrix, y, classes, apart, weights)
+        kinds = list(columns.kinds)
+        for j, kind in enumerate(kinds):
+            if _n_levels(kind) and not _has_repeats(matrix[observed.index, j]):
+                kinds[j], matrix[:, j] = Category([]), np.nan
+        if kinds == columns.kinds:
+            return observed
         columns = replace(columns, kinds=kinds)
 
-    inputs = rows.inputs.repeat(n_parts)
-    is_first = np.append(True, (np.diff(inputs) != 0) | (np.diff(targets.repeat(n_parts)) != 0))
-    firsts = np.flatnonzero(is_first)[is_first.cumsum() - 1]
-    is_own = np.maximum(by_chance, singled_out) > 0
-    originals = np.where(is_own.repeat(n_parts), -1, firsts)
-    is_known = ((singled_out > by_chance) & _has_one_target(rows, targets)).repeat(n_parts)
-    return Observations(columns, index, rows.weights(n_parts), inputs, originals, is_known)
+
+def _observe(
+    columns: Columns,
+    matrix: np.ndarray,
+    y: np.ndarray,
+    classes: np.ndarray,
+    apart: np.ndarray,
+    weights: np.ndarray,
+) -> Observations:
+    rows = distinct_rows(matrix, np.column_stack([y, apart]), weights)
+    targets, classes = target_numbers(y[rows.indices]), classes[rows.indices]
+    has_one_target, are_classes = ~_has_several(rows.inputs, targets), bool(classes.any())
+
+    coinciding = _copies_that_coincide(rows, targets, has_one_target, are_classes)
+    looked_up = _copies_in_lookup_table(rows, columns, matrix, are_classes)
+    by_chance = np.where(
+        has_one_target | are_classes, np.maximum(coinciding, looked_up), coinciding
+    )
+    beyond_usual = _copies_beyond_usual(rows, classes)
+    n_separate = np.maximum(by_chance, beyond_usual)
+
+    is_first = np.append(True, (np.diff(rows.inputs) != 0) | (np.diff(targets) != 0))
+    n_parts = n_separate.clip(1)
+    starts = n_parts.cumsum() - n_parts
+    originals = np.where(n_separate > 0, -1, starts[is_first][is_first.cumsum() - 1])
+    is_singled_out = has_one_target & (beyond_usual > by_chance)
+    return Observations(
+        columns=columns,
+        index=rows.indices.repeat(n_parts),
+        weights=rows.weights(n_parts),
+        inputs=rows.inputs.repeat(n_parts),
+        originals=originals.repeat(n_parts),
+        can_validate=~is_singled_out.repeat(n_parts),
+    )
+
+
+def _n_levels(kind: Kind) -> int:
+    return len(kind.levels) if isinstance(kind, Category) else 0
 
 
 def _has_repeats(codes: np.ndarray) -> bool:
     return np.bincount(codes[codes >= 0].astype(np.intp), minlength=1).max() > 1
 
 
-def _copies_by_chance(
-    rows: DistinctRows, matrix: np.ndarray, targets: np.ndarray, classes: np.ndarray, n_levels: int
+def _copies_that_coincide(
+    rows: DistinctRows, targets: np.ndarray, has_one_target: np.ndarray, are_classes: bool
 ) -> np.ndarray:
-    """Return for each distinct row how many of its copies chance explains, rounded down.
-
-    The other copies are taken to come from a join or from resampling. `n_levels` is that of the
-    table's only column, and 0 if it has others or no levels.
-    """
-    has_one_target, are_classes = _has_one_target(rows, targets), classes.any()
-    # A value can coincide by chance if another input has it too, and a class always can.
-    can_coincide = _has_several(targets, rows.inputs) | are_classes
+    """Return the copies that chance explains, because inputs and targets both come back."""
     copies = _copies_or_counts(rows, targets)
     # An input that has shown one target, as most do if events are rare, is judged by the others.
-    chance = np.where(
-        has_one_target, _independence(rows.inputs, targets, copies, has_one_target), 1
-    )
+    independence = _independence(rows.inputs, targets, copies, has_one_target)
+    explained = np.where(has_one_target, independence * copies, copies).astype(np.intp)
+    # A value can coincide by chance if another input has it too, and a class always can.
+    return np.where(_has_several(targets, rows.inputs) | are_classes, explained, 0)
 
-    # In a lookup table or a summary by cell, new rows can only have the known inputs.
-    stood_for = rows.copies if rows.copies.max() > 1 else rows.given_weights.clip(1)
-    lookup = _lookup_chance(rows, matrix, n_levels) * (has_one_target | are_classes)
-    looked_up = lookup * np.minimum(stood_for, lookup * _MOST_LOOKED_UP)
-    return np.maximum(chance * can_coincide * copies, looked_up).astype(np.intp)
+
+def _copies_in_lookup_table(
+    rows: DistinctRows, columns: Columns, matrix: np.ndarray, are_classes: bool
+) -> np.ndarray:
+    """Return the copies that count because new rows can only have the known inputs.
+
+    In a summary by cell, which gives each row once, the weights stand for the copies.
+    """
+    has_one_column, weights = len(columns.kinds) == 1, rows.given_weights
+    n_levels = _n_levels(columns.kinds[0]) if has_one_column else 0
+    is_curve = has_one_column and not n_levels and not are_classes  # which is to be smoothed
+    if rows.copies.max() > 1 or is_curve:
+        copies = rows.copies
+    elif (weights % 1).any():  # exposures have no unit, but unequal ones show a summary
+        copies = np.full(len(weights), _MOST_LOOKED_UP if np.ptp(weights) else 1)
+    else:
+        copies = weights
+    chance = _lookup_chance(rows, matrix, n_levels)
+    # The limit falls with the chance too, or huge weights would make up for a small chance.
+    limit = chance * min(_MOST_LOOKED_UP, _MOST_COUNTED / len(copies))
+    return (chance * np.minimum(copies, limit)).astype(np.intp)
 
 
 def _copies_beyond_usual(rows: DistinctRows, classes: np.ndarray) -> np.ndarray:
@@ -111,10 +145,6 @@ def _copies_beyond_usual(rows: DistinctRows, classes: np.ndarray) -> np.ndarray:
     """
     allowed = (_UNUSUAL + np.sqrt(len(classes))) * _usual(rows.copies, classes)
     return (rows.copies - allowed).clip(0).astype(np.intp)
-
-
-def _has_one_target(rows: DistinctRows, targets: np.ndarray) -> np.ndarray:
-    return ~_has_several(rows.inputs, targets)
 
 
 def _has_several(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -155,14 +185,16 @@ def _independence(
 
 def _lookup_chance(rows: DistinctRows, matrix: np.ndarray, n_levels: int) -> float:
     """Return how surely the table looks its target up: its inputs are few and fill their grid."""
-    inputs = rows.indices[np.unique(rows.inputs, return_index=True)[1]]
+    first_rows = rows.indices[np.unique(rows.inputs, return_index=True)[1]]
+    # It falls steeply with more inputs: twice as many are more likely a series that was copied.
+    fewness = min(1.0, max(_LOOKUP_INPUTS, n_levels) / len(first_rows)) ** 4
     # The chance of drawing each input, if every column were drawn on its own
-    chances = np.full(len(inputs), min(1.0, max(_LOOKUP_INPUTS, n_levels) / len(inputs)) ** 4)
+    chances = np.full(len(first_rows), fewness)
     for column in matrix.T:
         if chances.sum() < 1 / _MOST_LOOKED_UP:  # it can only fall, and explains no copy
             return 0.0
-        _, places, counts = np.unique(column[inputs], return_inverse=True, return_counts=True)
-        chances *= counts[places] / len(inputs)
+        _, places, counts = np.unique(column[first_rows], return_inverse=True, return_counts=True)
+        chances *= counts[places] / len(first_rows)
     return round(chances.sum(), 9)
 
 

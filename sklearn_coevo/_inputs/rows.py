@@ -20,7 +20,8 @@ class DistinctRows(NamedTuple):
     def weights(self, n_parts: np.ndarray) -> np.ndarray:
         """Deal each row's copies into so many parts, and return the parts' shares of the weight.
 
-        A row that was given once is cut into equal parts instead.
+        Copies that weigh (1, 2, 4) give (1 + 4, 2) in two parts. A row that was given once is cut
+        instead: a weight of 6 gives (2, 2, 2) in three parts.
         """
         cuts = np.maximum(n_parts // self.copies, 1)
         pieces = (self.given_weights / cuts.repeat(self.copies)).repeat(cuts.repeat(self.copies))

@@ -37,7 +37,9 @@ def read_splits(
     return sides
 
 
-def training_and_test(side: np.ndarray, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def training_and_test(
+    side: np.ndarray, copy_groups: np.ndarray, can_validate: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Return a split's training rows and test rows. Copies of the former count only if all are."""
     training, test = np.flatnonzero(side < 0), np.flatnonzero(side > 0)
     if not len(training) or not len(test):
@@ -46,7 +48,7 @@ def training_and_test(side: np.ndarray, observations: np.ndarray) -> tuple[np.nd
             "count if its weight is zero, or if its group is among the training rows. With groups, "
             "use a splitter that keeps them whole, such as GroupKFold."
         )
-    is_copy = np.isin(observations[test], observations[training])
+    is_copy = np.isin(copy_groups[test], copy_groups[training]) | ~can_validate[test]
     return training, test[is_copy == is_copy.all()]
 
 

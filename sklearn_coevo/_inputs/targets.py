@@ -20,7 +20,9 @@ _NINETY_PERCENT = 1.645  # of normal errors lie within so many deviations
 class Coding(Protocol):
     """What a loss says about the units in which training sees a target."""
 
-    warps: bool  # an increasing map of the target leaves the loss's aim as it is
+    @property
+    def is_quantile(self) -> bool:
+        """Say whether the loss aims at a quantile, which no increasing map of the target moves."""
 
     def scale(self, values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
         """Return a target's origin and unit, or refuse it."""
@@ -101,7 +103,7 @@ class Values:
     @classmethod
     def learn(cls, y: np.ndarray, weights: np.ndarray, coding: Coding, is_flat: bool) -> "Values":
         """Learn how to code each column of `y`."""
-        found = [learn_warp(column) for column in y.T] if coding.warps else []
+        found = [learn_warp(column) for column in y.T] if coding.is_quantile else []
         limits = np.transpose([_limits(column) for column in y.T])
         unscaled = cls(np.zeros(y.shape[1]), np.ones(y.shape[1]), is_flat, limits, {})
         return unscaled.through(

@@ -30,7 +30,7 @@ def read_array(values: Any) -> np.ndarray:
         columns = table.reshape(len(table), -1).T if table.size else []
     for column in columns:
         _refuse_gaps(as_column(column))
-    array = np.asarray(values)
+    array = as_array(values, "It") if isinstance(values, list | tuple) else np.asarray(values)
     # scikit-learn takes numbers for classes only in an array of numbers.
     if array.dtype == object and all(isinstance(v, Number | np.bool_) for v in array.flat):
         return np.array(array.tolist())

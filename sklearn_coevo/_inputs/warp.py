@@ -26,6 +26,11 @@ class Warp:
     values: np.ndarray
     images: np.ndarray
 
+    @property
+    def stretches(self) -> np.ndarray:
+        """Return the slope of `undo` on each piece."""
+        return np.diff(self.values) / np.diff(self.images)
+
     def apply(self, values: np.ndarray) -> np.ndarray:
         """Return the images of values."""
         return _along(values, self.values, self.images)
@@ -36,8 +41,7 @@ class Warp:
 
     def stretch(self, images: np.ndarray) -> np.ndarray:
         """Return the derivative of `undo`."""
-        slopes = np.diff(self.values) / np.diff(self.images)
-        return slopes[self.images[1:-1].searchsorted(images, "right")]
+        return self.stretches[self.images[1:-1].searchsorted(images, "right")]
 
 
 def learn_warp(targets: np.ndarray) -> Warp | None:

@@ -24,37 +24,22 @@ def balance_totals(
     network: RBFNetwork, loss: Loss, data: Data, deadline: float
 ) -> tuple[RBFNetwork, np.ndarray]:
     """Return the network with the right totals, and how far its ordinary outputs have moved."""
-    order, parts = np.random.default_rng(0).permutation(len(data.rows)), []
-    for _, features in _encoded(data, order):
+    parts: list[np.ndarray] = []
+    for _, features in _encoded(data, np.arange(len(data.rows))):
+        if parts and time.time() > deadline:  # a part of the rows may hold none of the rare events
+            return network, np.zeros_like(network.bias)
         parts.append(network.predict(features).T)
-        if time.time() > deadline:  # the rows that were reached then stand for all
-            break
-    outputs = np.hstack(parts)
-    rows = order[: outputs.shape[1]]
-    targets = data.rows.select(rows).coded_targets()
-    given, capped = (w[rows] / w[rows].sum() for w in (data.as_read.weights, data.rows.weights))
+    outputs, targets = np.hstack(parts), data.rows.coded_targets()
 
-    first = np.zeros(len(outputs))
+    shift = np.zeros_like(network.bias)
     if loss.log_range is not None:
         # A few large predictions can make up most of a total, and their errors are their own. So
         # the constant follows the ordinary rows, and the large ones then make up what is missing.
-        means = loss.link(outputs)
-        trust = capped * np.minimum(_LARGE / means, 1)
-        first = np.log((trust * targets).sum(axis=1).clip(1e-30) / (trust * means).sum(axis=1))
-        outputs += first[:, None]
-        lever = _lever(network, data, rows, capped * (means - _LARGE).clip(0))
-        moves = np.hstack([lever.predict(features).T for _, features in _encoded(data, rows)])
-        amounts = _amounts(loss, outputs, moves, targets, capped)
-        outputs += amounts[:, None] * moves
-        network = _plus(rescale(network, 1.0, first), rescale(lever, amounts, 0.0))
-
-    # A row that outweighs all others would pass its own noise on to every prediction. So capped
-    # rows move the constant only as far as chance could have moved it.
-    wanted, trusted = (loss.balancing_shift(outputs, targets, own) for own in (given, capped))
-    pulls = loss.slopes(outputs, targets, 0.0) * capped
-    error = np.linalg.norm(pulls, axis=1) / (loss.curvatures(outputs, targets, 0.0) @ capped)
-    last = wanted.clip(trusted - _STANDARD_ERRORS * error, trusted + _STANDARD_ERRORS * error)
-    return rescale(network, 1.0, last), first + last
+        shift = _shift_of_ordinary_rows(loss.link(outputs), targets, data.rows.weights)
+        network, outputs = rescale(network, 1.0, shift), outputs + shift[:, None]
+        network, outputs = _correct_large_rows(network, loss, data, outputs, targets)
+    rest = _bounded_shift(loss, data, outputs, targets)
+    return rescale(network, 1.0, rest), shift + rest
 
 
 def _encoded(data: Data, rows: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
@@ -64,42 +49,69 @@ def _encoded(data: Data, rows: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]
         yield block, preprocessor.transform(matrix[index[rows[block]]])
 
 
-def _lever(network: RBFNetwork, data: Data, rows: np.ndarray, sizes: np.ndarray) -> RBFNetwork:
+def _bounded_shift(loss: Loss, data: Data, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Return the shift that makes the totals right, as far as chance could have moved the constant.
+
+    The bound only acts on a row whose weight is capped. With its full weight, such a row would
+    pass its own noise on to every prediction.
+    """
+    capped = data.rows.weights
+    full_shift = loss.balancing_shift(outputs, targets, data.as_read.weights)
+    capped_shift = loss.balancing_shift(outputs, targets, capped)
+    gradients = loss.slopes(outputs, targets, 0.0) * capped
+    curvature = loss.curvatures(outputs, targets, 0.0) @ capped
+    reach = _STANDARD_ERRORS * np.linalg.norm(gradients, axis=1) / curvature
+    return full_shift.clip(capped_shift - reach, capped_shift + reach)
+
+
+def _shift_of_ordinary_rows(
+    means: np.ndarray, targets: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Return the log ratio of the totals, in which no prediction counts as more than `_LARGE`."""
+    weights = weights * np.minimum(_LARGE / means, 1)
+    return np.log((weights * targets).sum(axis=1).clip(1e-30) / (weights * means).sum(axis=1))
+
+
+def _correct_large_rows(
+    network: RBFNetwork, loss: Loss, data: Data, outputs: np.ndarray, targets: np.ndarray
+) -> tuple[RBFNetwork, np.ndarray]:
+    """Return the network and its outputs once its large predictions have made the totals right."""
+    weights = data.rows.weights
+    change = _fit_change(network, data, weights * (loss.link(outputs) - _LARGE).clip(0))
+    everything = _encoded(data, np.arange(len(weights)))
+    moves = np.hstack([change.predict(features).T for _, features in everything])
+
+    # Newton's method finds how much of the change each output needs. No step moves a row by over 1.
+    amounts, longest = np.zeros(len(outputs)), 1 / (np.abs(moves).max(axis=1) + 1e-30)
+    for _ in range(_N_STEPS):
+        means = loss.link(outputs + amounts[:, None] * moves)
+        gaps, derivatives = (targets - means) @ weights, (means * moves) @ weights
+        steps = np.divide(gaps, derivatives, out=np.zeros_like(gaps), where=derivatives > 0)
+        amounts += steps.clip(-longest, longest)
+    return _plus(network, rescale(change, amounts, 0.0)), outputs + amounts[:, None] * moves
+
+
+def _fit_change(network: RBFNetwork, data: Data, sizes: np.ndarray) -> RBFNetwork:
     """Return the change of the first neurons and the lines that moves large rows, and few others.
 
     It is the least-squares fit of `sizes`, which has the shape (n_outputs, n_rows).
     """
-    some, lines = _first_neurons(network), np.flatnonzero(network.slopes.any(axis=1))
+    names = ("centers", "widths", "tilts", "weights")
+    some = replace(network, **{name: getattr(network, name)[:_NEURONS] for name in names})
+    lines = np.flatnonzero(network.slopes.any(axis=1))
 
     def terms(features: np.ndarray) -> np.ndarray:
         return np.c_[some.activations(features), features[:, lines], np.ones(len(features))]
 
-    sample = np.vstack([terms(features) for _, features in _encoded(data, rows[:_SAMPLE_ROWS])])
+    drawn = data.rows.sample(_SAMPLE_ROWS, np.random.default_rng(0)).index
+    sample = np.vstack([terms(features) for _, features in _encoded(data, drawn)])
     gram = sample.T @ sample / len(sample) + _RIDGE * np.eye(sample.shape[1])
     large, cross = np.flatnonzero(sizes.any(axis=0)), np.zeros((len(gram), len(sizes)))
-    for block, features in _encoded(data, rows[large]):
+    for block, features in _encoded(data, large):
         cross += terms(features).T @ sizes[:, large[block]].T
     solution, slopes = np.linalg.solve(gram, cross), np.zeros_like(network.slopes)
     weights, slopes[lines], (bias,) = np.split(solution, [len(some.weights), -1])
     return replace(some, weights=weights, slopes=slopes, bias=bias)
-
-
-def _amounts(
-    loss: Loss, outputs: np.ndarray, moves: np.ndarray, targets: np.ndarray, weights: np.ndarray
-) -> np.ndarray:
-    """Return by Newton's method how much of each output's moves makes its total right."""
-    amounts, longest = np.zeros(len(outputs)), 1 / (np.abs(moves).max(axis=1) + 1e-30)
-    for _ in range(_N_STEPS):
-        means = loss.link(outputs + amounts[:, None] * moves)
-        gaps, slopes = (targets - means) @ weights, (means * moves) @ weights
-        steps = np.divide(gaps, slopes, out=np.zeros_like(gaps), where=slopes > 0)
-        amounts += steps.clip(-longest, longest)
-    return amounts
-
-
-def _first_neurons(network: RBFNetwork) -> RBFNetwork:
-    names = ("centers", "widths", "tilts", "weights")
-    return replace(network, **{name: getattr(network, name)[:_NEURONS] for name in names})
 
 
 def _plus(network: RBFNetwork, change: RBFNetwork) -> RBFNetwork:

@@ -87,7 +87,7 @@ def _learn_noises(
     predicted = loss.link(held_out.outputs.T)
     # The merged network has seen the held-out groups or periods, so its errors on them say nothing
     # about new ones. Nor do they if its loss had a sharper corner, which settles on tied targets.
-    is_comparable = not data.is_grouped and data.splits is None and not loss.has_corner
+    is_comparable = not data.is_grouped and data.splits is None and not loss.is_quantile
     merged = loss.link(network.predict(held_out.features).T) if is_comparable else predicted
     limits = data.target.units(data.target.limits).astype(held_out.targets.dtype)
     outputs = zip(held_out.targets.T, predicted, merged, limits.T, strict=True)

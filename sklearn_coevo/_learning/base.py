@@ -110,7 +110,7 @@ class Readout(ABC):
         n_steps: int,
     ) -> Moments:
         """Find the weights by Newton steps from some networks, and return the last moments."""
-        if training.loss.has_corner and networks.layout.n_outputs > 1:
+        if training.loss.is_quantile and networks.layout.n_outputs > 1:
             for _ in range(n_steps):
                 self._solve_each_output(networks, training, rows, near)
                 near = networks
@@ -126,20 +126,16 @@ class Readout(ABC):
     ) -> None:
         """Take a Newton step with a curvature, and so a Gram matrix, for each output.
 
-        Near a corner the curvature is high. If it were shared, a row that fits one output would
-        hardly move in another, however far off it is there.
+        Near a quantile's corner the curvature is high. If it were shared, a row that fits one
+        output would hardly move in another, however far off it is there.
         """
         loss, ridge, kernel = training.loss, self.ridge(training), Kernel.of(networks)
         each = [slice(k, k + 1) for k in range(networks.layout.n_outputs)]
         sums = np.zeros(())
         for batch in _blocks(networks, training, rows):
-            found, activations = (
-                training.outputs(near, batch),
-                kernel.respond(batch.lifted).activations,
-            )
-            curvatures = loss.curvatures(found, batch.targets, training.noise)
-            targets = found - loss.slopes(found, batch.targets, training.noise) / curvatures
-            weights = batch.weights * curvatures
+            activations = kernel.respond(batch.lifted).activations
+            found = training.outputs(near, batch)
+            targets, weights = loss.newton(found, batch, training.noise, shared=False)
             parts = [
                 products(activations, batch.trend, targets[:, k], weights[:, k], ridge)
                 for k in each

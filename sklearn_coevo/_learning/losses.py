@@ -28,7 +28,6 @@ class Loss(ABC):
 
     log_range: np.ndarray | None = None  # (2, n_outputs, 1): where a log link stops, if it is one
     is_calibrated_later = False  # the outputs' scale is fitted to held-out rows at the end
-    warps = False  # an increasing map of the target leaves its aim as it is
 
     @property
     def is_quadratic(self) -> bool:
@@ -36,8 +35,8 @@ class Loss(ABC):
         return False
 
     @property
-    def has_corner(self) -> bool:
-        """Say whether its curvature peaks where an output meets its target."""
+    def is_quantile(self) -> bool:
+        """Say whether it aims at a quantile. Such a loss has a corner, and no totals to meet."""
         return False
 
     def for_rows(self, rows: Rows) -> Self:
@@ -97,11 +96,15 @@ class Loss(ABC):
         return error
 
     def newton(
-        self, outputs: np.ndarray, batch: Batch, noise: Noise
+        self, outputs: np.ndarray, batch: Batch, noise: Noise, shared: bool = True
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the targets and row weights whose least-squares fit is a Newton step."""
-        # One curvature for all outputs lets them share a Gram matrix.
-        curvatures = self.curvatures(outputs, batch.targets, noise).max(axis=-2, keepdims=True)
+        """Return the targets and row weights whose least-squares fit is a Newton step.
+
+        With one curvature `shared` by all outputs, they also share a Gram matrix.
+        """
+        curvatures = self.curvatures(outputs, batch.targets, noise)
+        if shared:
+            curvatures = curvatures.max(axis=-2, keepdims=True)
         targets = outputs - self.slopes(outputs, batch.targets, noise) / curvatures
         return targets, batch.weights * curvatures
 
@@ -295,13 +298,11 @@ class Quantile(SeparableLoss):
     so the last solve has a sharper corner.
     """
 
-    warps = True
-
     quantile: float
     rounding: float = field(repr=False)  # the corner is rounded within this share of the noise
 
     @property
-    def has_corner(self) -> bool:
+    def is_quantile(self) -> bool:
         return True
 
     def scale(self, values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
@@ -331,11 +332,6 @@ class Quantile(SeparableLoss):
 
     def _sizes(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
         return np.hypot(outputs - targets, self.rounding * noise) + 1e-6
-
-    def balancing_shift(
-        self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray
-    ) -> np.ndarray:
-        return np.zeros(len(outputs))  # quantiles do not add up
 
     def constant(self, rows: Rows) -> np.ndarray:
         targets, weights = rows.targets[rows.index], rows.weights[rows.index]

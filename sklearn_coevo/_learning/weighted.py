@@ -75,8 +75,8 @@ class Weighted(Loss):
         return self.loss.is_quadratic
 
     @property
-    def has_corner(self) -> bool:
-        return self.loss.has_corner
+    def is_quantile(self) -> bool:
+        return self.loss.is_quantile
 
     def unweighted(self) -> tuple[Loss, np.ndarray | float]:
         return self.loss, self.scales[:, 0].astype(np.float64)

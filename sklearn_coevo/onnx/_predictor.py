@@ -61,10 +61,9 @@ def exported_labels(classes: np.ndarray) -> np.ndarray:
 
 def _undo_warp(graph: Graph, warp: Warp, column: str) -> str:
     """Mirror `Warp.undo`."""
-    slopes = np.diff(warp.values) / np.diff(warp.images)
     piece = search(graph, [warp.images[:-1]], column)
     run = graph.add("Sub", column, pick(graph, [warp.images[:-1]], piece))
-    rise = graph.add("Mul", run, pick(graph, [slopes], piece))
+    rise = graph.add("Mul", run, pick(graph, [warp.stretches], piece))
     return graph.add("Add", pick(graph, [warp.values[:-1]], piece), rise)
 
 

@@ -40,14 +40,14 @@ def customers(loss, seed, share_blank, weighting, size):
 
 
 @pytest.mark.parametrize("loss", ["classes", "squared_error", "poisson", "gamma", *LEVELS])
-@settings(max_examples=3, derandomize=True, deadline=None, database=None)
+@pytest.mark.parametrize("weighting", ["none", "survey", "exposure"])
+@settings(max_examples=2, derandomize=True, deadline=None, database=None)
 @given(
     seed=st.integers(0, 999),
     share_blank=st.sampled_from([0.4, 0, 0.8]),
-    weighting=st.sampled_from(["none", "survey", "exposure"]),
     size=st.sampled_from([30, 1]),
 )
-def test_no_large_segment_contradicts_the_model(loss, seed, share_blank, weighting, size):
+def test_no_large_segment_contradicts_the_model(loss, weighting, seed, share_blank, size):
     X, y, weights, segments = customers(loss, seed, share_blank, weighting, size)
     if loss == "classes":
         found = CoevoRBFClassifier(random_state=0).fit(X, y, weights).predict_proba(X)[:, 1]
@@ -64,13 +64,13 @@ def test_no_large_segment_contradicts_the_model(loss, seed, share_blank, weighti
 
 
 @pytest.mark.parametrize("loss", ["squared_error", "poisson", "gamma"])
-@pytest.mark.parametrize("settings", [{}, {"cv": 2}, {"max_terms": 3, "n_neurons": "auto"}])
-def test_each_outputs_predictions_add_up(loss, settings):
+@pytest.mark.parametrize("params", [{}, {"cv": 2}, {"max_terms": 3, "n_neurons": "auto"}])
+def test_each_outputs_predictions_add_up(loss, params):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"shop": pd.Categorical(rng.integers(40, size=400)), "x": rng.random(400)})
     y = rng.lognormal(rng.normal(size=(40, 2))[X.shop], [0.5, 1.5])
     weights = rng.uniform(0.1, 5, 400)
-    found = regressor(loss=loss, **settings).fit(X, y, weights).predict(X)
+    found = regressor(loss=loss, **params).fit(X, y, weights).predict(X)
     assert_allclose(weights @ found, weights @ y, rtol=1e-5)
 
 
@@ -100,6 +100,14 @@ def test_a_large_segment_without_events_gets_next_to_none():
     X = np.c_[rng.normal(size=8000), rng.random(8000) < 0.5]
     y = rng.random(8000) < expit(X[:, 0]) * X[:, 1]
     assert classifier().fit(X, y).predict_proba(X[X[:, 1] == 0])[:, 1].mean() < 0.004
+
+
+@pytest.mark.parametrize("make", [classifier, lambda **params: regressor(loss="poisson", **params)])
+def test_running_out_of_time_erases_no_rare_event(make):
+    X = np.random.default_rng(0).normal(size=(6000, 60))
+    model = make(max_time=1e-3).fit(X, np.arange(6000) < 2)
+    found = model.predict_proba(X)[:, 1] if hasattr(model, "classes_") else model.predict(X)
+    assert found.sum() > 0.2
 
 
 def test_totals_hold_where_a_few_rows_are_capped():

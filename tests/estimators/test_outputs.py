@@ -16,7 +16,7 @@ from tests.models import assert_same_run, regressor, wave
         ("poisson", "rare"),
         ("gamma", "noisy"),
         ("absolute_error", "noisy"),
-        ("absolute_error", "rare"),
+        ("quantile", "rare"),
     ],
 )
 def test_an_output_is_as_good_as_alone(loss, neighbour):
@@ -24,7 +24,8 @@ def test_an_output_is_as_good_as_alone(loss, neighbour):
     truth = 400 * np.exp(height / 3)
     y = rng.poisson(truth[:1000])
     other = rng.exponential(size=1000) if neighbour == "noisy" else np.arange(1000) % 250 == 0
-    model = CoevoRBFRegressor(loss=loss, n_islands=2, random_state=0)
+    truth += (loss == "quantile") * 0.84 * np.sqrt(truth)
+    model = CoevoRBFRegressor(loss=loss, quantile=0.8, n_islands=2, random_state=0)
     alone = rmse(truth[1000:], model.fit(X[:1000], y).predict(X[1000:]))
     together = model.fit(X[:1000], np.c_[y, other]).predict(X[1000:])
     assert rmse(truth[1000:], together[:, 0]) < 1.3 * alone

@@ -105,7 +105,7 @@ for table, days in [
     (arrow("UTC"), 1.5),
     (arrow("+06:00"), 1.5),
     (pl.from_arrow(arrow("UTC")), 1.5),
-    (pl.from_arrow(arrow("Etc/GMT-6")), 1.75),
+    (pl.from_arrow(arrow("Etc/GMT-6")), 1.5),
 ]:
     columns, matrix = learn_columns(table, np.ones(1))
     assert matrix.item() == days
@@ -170,3 +170,11 @@ def test_a_long_column_of_text_is_read_as_each_cell_is(suffix):
     assert_array_equal(matrix[:, 0], [columns.read({"when": text}).item() for text in texts])
     with pytest.raises(ValueError, match=r"'when'.*2024-02-30"):
         columns.read({"when": [*texts, "2024-02-30"]})
+
+
+def test_a_fixed_offset_is_learned_alike_from_every_library():
+    frame = pd.DataFrame({"when": pd.date_range("2024-01-01 23:00+02:00", periods=3, freq="h")})
+    zoned = pl.from_pandas(frame).with_columns(pl.col("when").dt.convert_time_zone("Etc/GMT-2"))
+    for X in (frame, pa.table(frame), zoned):
+        hours = 24 * (learn_columns(X, np.ones(3))[1][:, 0] % 1)
+        assert hours.round().tolist() == [21, 22, 23]

@@ -43,3 +43,8 @@ def test_dates_and_durations_are_refused_as_a_regression_target(container, dtype
 def test_dates_with_a_zone_are_refused_as_a_regression_target():
     with pytest.raises(ValueError, match="dates or durations"):
         read_values(pd.Series(pd.to_datetime([None, "2024-01-01"], utc=True)))
+
+
+def test_labels_of_mixed_types_are_refused_in_a_list_too():
+    with pytest.raises(ValueError, match="mixed types"):
+        read_labels([1, "a", 1, "1"])

@@ -121,6 +121,22 @@ def test_whole_survey_weights_are_not_counts(n_values, classifies):
     assert whole.rows.n_effective == pytest.approx(weights.sum() ** 2 / (weights @ weights), 0.1)
 
 
+@pytest.mark.parametrize("X", [np.c_[0:24], np.indices((4, 6)).reshape(2, -1).T])
+def test_the_scale_of_exposures_changes_nothing_in_a_small_table(X):
+    _, y, rng = table(24)
+    weights = rng.uniform(500, 2000, 24)
+    found = [n_effective(X, y, sample_weight=scale * weights) for scale in (1, 1e-5)]
+    assert found[0] == found[1]
+    assert (found[0] > 24) == (X.shape[1] > 1)  # a summary by cell, and not a curve
+
+
+def test_the_idle_row_does_not_validate_in_the_users_splits():
+    X, y, _ = table(1000)
+    X.iloc[::2] = y[::2] = 0
+    data = prepare(X, y, cv=2)
+    assert [len(test) for _, test in data.splits] == [250, 250]
+
+
 def test_counts_of_rare_events_are_counts():
     X = np.indices((20, 10)).reshape(2, -1).T
     events = np.random.default_rng(0).binomial(50, 0.005, 200)
