@@ -1,5 +1,6 @@
 """What a function of the network's output adds to the Shapley values of the columns."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -26,14 +27,14 @@ def link_values(
     """
 
     def excess(rows: np.ndarray) -> np.ndarray:
-        outputs = network.predict(rows)
+        """Return what the function adds, beyond rounding. Features are on the last axis."""
+        outputs = network.predict(rows.reshape(math.prod(rows.shape[:-1]), len(source)))
         found = function(outputs)
-        return np.where(np.isclose(found, outputs, rtol=1e-12, atol=0), 0, found - outputs)
+        added = np.where(np.isclose(found, outputs, rtol=1e-12, atol=0), 0, found - outputs)
+        return added.reshape(*rows.shape[:-1], -1)
 
-    values, at_start = (
-        np.zeros((len(features), n_columns + 1, len(network.bias))),
-        excess(background),
-    )
+    at_start = excess(background)
+    values = np.zeros((len(features), n_columns + 1, len(network.bias)))
     values[:, -1] = at_start.mean(axis=0)
     affected = np.flatnonzero(excess(features).any(axis=1) | at_start.any())
     if not len(affected):
@@ -46,9 +47,7 @@ def link_values(
         walkers, before = starts[None], excess(starts)
         for columns in orders.T:  # the column that each walk takes in this step
             walkers = np.where(source == columns[:, None], features[rows, None], walkers)
-            after = excess(walkers.reshape(len(rows) * len(starts), -1)).reshape(
-                len(rows), *before.shape[-2:]
-            )
+            after = excess(walkers)  # (n_rows, n_walks, n_outputs)
             np.add.at(values, (rows[:, None], columns), (after - before) / len(starts))
             before = after
     return values
