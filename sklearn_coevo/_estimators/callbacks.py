@@ -61,11 +61,15 @@ def routing_to_callbacks(owner: Any, requests: Any, callbacks: list[Any]) -> Any
     """Return an estimator's own metadata `requests`, joined by those of the callbacks of `fit`."""
     if not _CALLBACKS_REQUEST:
         return requests
-    mapping = MethodMapping()
+    # scikit-learn's hooks expect this layout: one child, "callback", which routes to all of them.
+    from_fit, from_hooks = MethodMapping(), MethodMapping()
     for hook in _HOOKS:
-        mapping.add(caller="fit", callee=hook)
+        from_fit.add(caller="fit", callee=hook)
+        from_hooks.add(caller=hook, callee=hook)
     named = {f"callback_{i}": callback for i, callback in enumerate(callbacks)}
-    return MetadataRouter(owner).add_self_request(requests).add(method_mapping=mapping, **named)
+    each = MetadataRouter(owner).add(method_mapping=from_hooks, **named)
+    router = MetadataRouter(owner).add_self_request(requests)
+    return router.add(method_mapping=from_fit, callback=each)
 
 
 def _metadata_for_hooks(estimator: Any, metadata: dict[str, Any]) -> list[dict[str, Any]]:
