@@ -286,11 +286,8 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
         by_feature = self.network_.gradient(features) * preprocessor.derivatives(block)[:, None]
         found = np.zeros((block.shape[1], len(block), by_feature.shape[1]))
         np.add.at(found, preprocessor.source, by_feature.transpose(2, 0, 1))
-        if self._log_range is not None:
-            outputs = self._outputs_of(features)
-            found *= self._link(outputs) * (outputs == outputs.clip(*self._log_range))
-        for k, warp in self._target.warps.items():
-            found[..., k] *= warp.stretch(self._outputs_of(features)[:, k])
+        if self._log_range is not None or self._target.warps:
+            found *= self._link_derivative(self._outputs_of(features))
         found[np.isnan(block.T)] = np.nan
         found[[isinstance(kind, Category) for kind in preprocessor.columns.kinds]] = np.nan
         return found.transpose(1, 0, 2)
@@ -303,6 +300,11 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
     def _link(self, outputs: np.ndarray) -> np.ndarray:
         values = self._before_link(outputs)
         return values if self._log_range is None else np.exp(values)
+
+    def _link_derivative(self, outputs: np.ndarray) -> np.ndarray:
+        if self._log_range is None:
+            return self._target.stretch(outputs)
+        return self._link(outputs) * (outputs == outputs.clip(*self._log_range))
 
     def _with_spread(self, block: np.ndarray) -> np.ndarray:
         """Return the predictions and, in training's units, the noise and the added variance."""

@@ -144,6 +144,13 @@ class Values:
         """Return the values that a network's outputs stand for."""
         return _by_output(Warp.undo, self.warps, images)
 
+    def stretch(self, images: np.ndarray) -> np.ndarray:
+        """Return the derivative of `unwarp`."""
+        found = np.ones_like(images)
+        for k, warp in self.warps.items():
+            found[:, k] = warp.stretch(images[:, k])
+        return found
+
     def restore(self, units: np.ndarray) -> np.ndarray:
         """Return the possible values that are nearest to these in training's units."""
         values = self.unwarp(self.mean + units * self.deviation).clip(*self.limits)

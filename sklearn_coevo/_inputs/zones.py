@@ -14,7 +14,7 @@ from .series import number_codes
 DAYS_OF_DATETIME = (-719_161, 2_932_895)  # the years 1 to 9999, in days since 1970
 _SECONDS_A_DAY = 86_400
 _FIRST_SECOND, _LAST_SECOND = (day * _SECONDS_A_DAY for day in DAYS_OF_DATETIME)
-# polars names the offset +02:00 "Etc/GMT-2", with the sign that POSIX gives it.
+# "Etc/GMT-2" is the offset +02:00, with the sign that POSIX gives it.
 _FIXED_OFFSET = re.compile(r"(?:Etc/)?(?:UTC|GMT)([-+]\d\d?)?")
 
 

@@ -105,6 +105,22 @@ def test_a_run_goes_on_or_fit_names_the_step(path):
     assert_array_equal(model.history_["best_fitness"][model.history_["generation"] == 1], before)
 
 
+@pytest.mark.parametrize(
+    ("loss", "saved_as"),
+    [
+        ("poisson", "Poisson(log_range=(-32.0, 4.25))"),
+        ("absolute_error", "Quantile(quantile=0.5, reach=10.0, rounding=0.3)"),
+    ],
+)
+def test_format_2_names_its_loss_as_a_warm_start_expects(loss, saved_as):
+    X, y = training_data("times_and_counts", regressor())
+    state = regressor(loss=loss, warm_start=True).fit(X, y).__getstate__()
+    state["run"]["signature"] = state["run"]["signature"] | {"loss": saved_as}
+    model = regressor()
+    model.__setstate__(state | {"_format_version": 2})
+    assert model.set_params(n_generations=4).fit(X, y).n_generations_ == 4
+
+
 def test_format_1_gains_all_that_a_model_has_today():
     for name, model in models():
         path = FOLDER / "format_1" / f"{name}.pickle"
