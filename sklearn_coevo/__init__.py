@@ -6,7 +6,7 @@ from ._estimators.readable import readable_params
 from ._estimators.regressor import CoevoRBFRegressor
 from ._estimators.surrogate_fitness import SurrogateFitness
 from ._estimators.text import export_text
-from ._inspection.neurons import Explanation
+from ._explain.neurons import Explanation
 from ._rbf.network import RBFNetwork
 
 __version__ = "0.3.0.dev0"

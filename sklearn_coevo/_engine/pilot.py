@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._inputs.data import Data, with_warps
-from .._inputs.warp import Warp
+from .._inputs.encoding.warp import Warp
 from .._learning.losses import SeparableLoss
 from .._learning.weighted import OutputNoise, Weighted
 from .._rbf.network import RBFNetwork

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from .._calibration.probabilities import fit_logit_scale
+from .._calibration.totals import balance_totals
 from .._engine.archipelago import HeldOut
 from .._engine.planning import Plan
 from .._inputs.data import Arguments, Data, prepare_classes
-from .._inspection.calibration import fit_logit_scale
-from .._inspection.totals import balance_totals
 from .._learning.losses import LogLoss, Loss, SquaredError
 from .._rbf.network import RBFNetwork, rescale
 from ..credit import CreditStrategy

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.metadata_routing import get_routing_for_object
 
+from .._calibration.trends import limit_trends
 from .._checks import check_count, check_flag, check_number, check_option
 from .._engine.archipelago import Archipelago, HeldOut, Run
 from .._engine.folds import make_folds
@@ -16,15 +17,14 @@ from .._engine.pilot import pilot_noise, pilot_outputs, useful_warps, with_weigh
 from .._engine.planning import Plan, choose_readout, make_plan, refuse_slow_reading
 from .._engine.runner import Screen
 from .._engine.workers import one_blas_thread
+from .._explain.importance import column_effects
+from .._explain.link_contributions import link_values
+from .._explain.neurons import Explanation, strongest
+from .._explain.prototypes import prototypes
+from .._explain.shapley import shapley_values
+from .._explain.summary import Summary, summarise
 from .._inputs.data import Arguments, Data, with_warps
-from .._inputs.targets import Values
-from .._inspection.extrapolation import limit_trends
-from .._inspection.importance import column_effects
-from .._inspection.link_contributions import link_values
-from .._inspection.neurons import Explanation, strongest
-from .._inspection.prototypes import prototypes
-from .._inspection.shapley import shapley_values
-from .._inspection.summary import Summary, summarise
+from .._inputs.encoding.targets import Values
 from .._learning.losses import Loss
 from .._rbf.network import RBFNetwork
 from ..credit import CreditStrategy

@@ -6,16 +6,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
+from .._calibration.intervals.spread import Spread
+from .._calibration.intervals.uncertainty import learn_uncertainty
+from .._calibration.totals import balance_totals
 from .._checks import check_number, check_option
 from .._engine.archipelago import HeldOut
 from .._engine.planning import Plan
 from .._engine.tuning import regression_losses
-from .._inputs.columns import Category
 from .._inputs.data import Arguments, Data, prepare_values
-from .._inputs.targets import Values
-from .._inspection.spread import Spread
-from .._inspection.totals import balance_totals
-from .._inspection.uncertainty import learn_uncertainty
+from .._inputs.encoding.targets import Values
+from .._inputs.reading.columns import Category
 from .._learning.losses import Loss
 from .._rbf.network import RBFNetwork, rescale
 from ..credit import CreditStrategy

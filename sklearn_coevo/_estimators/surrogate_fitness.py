@@ -12,10 +12,10 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
 from .._engine.screen import NetworkScreen, collect_checks
-from .._inspection.neurons import Explanation
+from .._explain.neurons import Explanation
+from .._saved.persistence import PlainStateMixin
 from .callbacks import CallbackSupportMixin, callbacks_of, lending_callbacks, routing_to_callbacks
 from .coevo import CoevoEstimator
-from .persistence import PlainStateMixin
 
 
 def _estimator_has(method: str) -> Callable[["SurrogateFitness"], bool]:

@@ -12,9 +12,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
 
-from .._inputs.preprocessor import Preprocessor
-from .._inputs.targets import Classes
-from .persistence import PlainStateMixin
+from .._inputs.encoding.preprocessor import Preprocessor
+from .._inputs.encoding.targets import Classes
+from .._saved.persistence import PlainStateMixin
 
 
 @contextmanager

@@ -9,8 +9,8 @@ from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
 from .._checks import check_count
-from .._inspection.text import network_text
-from .._inspection.wording import loose, number, quoted
+from .._explain.text import network_text
+from .._explain.wording import loose, number, quoted
 from .access import coevo_model, unwrap
 
 _WARP_STEPS = 10

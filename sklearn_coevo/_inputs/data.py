@@ -10,18 +10,17 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import gen_batches
 
 from .._rbf.rows import Rows
-from .columns import UNKNOWN, Category
-from .features import FeatureLearner, Features
+from .encoding.features import FeatureLearner, Features
+from .encoding.numbers import numbers_of, robust_map
+from .encoding.preprocessor import Preprocessor
+from .encoding.targets import Classes, Coding, Values, weigh_classes
+from .encoding.warp import Warp
 from .near_copies import near_copies
-from .numbers import numbers_of, robust_map
 from .observations import cap_weights, observe
-from .preprocessor import Preprocessor
-from .rows import BLOCK_CELLS
-from .splits import read_splits, training_and_test
-from .table import Columns, learn_columns, note_features
-from .targets import Classes, Coding, Values, weigh_classes
-from .vectors import check_weights, read_groups, read_labels, read_values
-from .warp import Warp
+from .reading.columns import UNKNOWN, Category
+from .reading.splits import read_splits, training_and_test
+from .reading.table import BLOCK_CELLS, Columns, learn_columns, note_features
+from .reading.vectors import check_weights, read_groups, read_labels, read_values
 
 Target = TypeVar("Target", Classes, Values)
 

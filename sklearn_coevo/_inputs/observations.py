@@ -10,9 +10,9 @@ import numpy as np
 from scipy import ndimage
 from scipy.special import comb
 
-from .columns import Category, Kind
+from .reading.columns import Category, Kind
+from .reading.table import Columns
 from .rows import DistinctRows, distinct_rows, target_numbers
-from .table import Columns
 
 _MOST_COUNTED = 100_000  # a table of counts is unfolded into at most so many rows
 _MISSING_COPIES = 5  # where so many are expected, chance leaves none in under 1% of tables

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.utils import gen_batches
 
-BLOCK_CELLS = 2**18
+from .reading.table import BLOCK_CELLS
+
 _WEIGHT_BITS = 32
 
 

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from scipy.special import xlogy
 
-from .._inputs.numbers import mean_and_deviation
+from .._inputs.encoding.numbers import mean_and_deviation
 from .._rbf.genes import Networks
 from .._rbf.kernels import Kernel, outputs
 from .._rbf.rows import Batch, Rows

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._inputs.cells import GAP_TEXTS
-from .._inputs.columns import UNKNOWN, Category, Kind, Level
-from .._inputs.preprocessor import Preprocessor
-from .._inputs.table import Columns, label
+from .._inputs.encoding.preprocessor import Preprocessor
+from .._inputs.reading.cells import GAP_TEXTS
+from .._inputs.reading.columns import UNKNOWN, Category, Kind, Level
+from .._inputs.reading.table import Columns, label
 from ._graph import DOUBLE, ML_DOMAIN, TEXT, Graph, Tensor
 from ._search import pick, search
 

@@ -4,7 +4,7 @@ from functools import singledispatch
 
 import numpy as np
 
-from .._inputs.encoders import Cycles, Encoder, Gaps, Levels, Numbers
+from .._inputs.encoding.encoders import Cycles, Encoder, Gaps, Levels, Numbers
 from ._columns import GAP
 from ._graph import DOUBLE, Graph
 from ._search import pick, search

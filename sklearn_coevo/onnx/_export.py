@@ -10,9 +10,9 @@ from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
 from .._estimators.access import coevo_model, require, unwrap
-from .._inputs.containers import Table
-from .._inputs.series import as_list
-from .._inputs.table import Columns, label
+from .._inputs.reading.containers import Table
+from .._inputs.reading.series import as_list
+from .._inputs.reading.table import Columns, label
 from ._columns import NumberLevels, form_of, text_columns
 from ._feed import describe_columns, onnx_inputs
 from ._graph import DOUBLE, ML_DOMAIN, ML_OPSET, OPSET, TEXT, Graph, Tensor, describe, element_type

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .._estimators.records import pack, unpack
-from .._inputs.columns import Category, Number
-from .._inputs.containers import Table
-from .._inputs.series import as_list
-from .._inputs.table import Columns, label
+from .._inputs.reading.columns import Category, Number
+from .._inputs.reading.containers import Table
+from .._inputs.reading.series import as_list
+from .._inputs.reading.table import Columns, label
+from .._saved.records import pack, unpack
 from ._columns import form_of
 from ._graph import TEXT, describe
 

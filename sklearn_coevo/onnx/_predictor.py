@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
-from .._inputs.preprocessor import Preprocessor
-from .._inputs.warp import Warp
+from .._inputs.encoding.preprocessor import Preprocessor
+from .._inputs.encoding.warp import Warp
 from .._rbf.kernels import EXPONENT_FLOOR, Kernel
 from .._rbf.network import RBFNetwork
 from ._columns import read_columns

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._estimators.access import require
-from .._inspection.wording import loose, plain
+from .._explain.wording import loose, plain
 
 # Names come from the user's data, where "$" and "_" are not mathematics.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}

@@ -10,9 +10,9 @@ from sklearn.base import is_classifier
 
 from .._checks import check_count
 from .._estimators.text import describe_output
-from .._inputs.columns import Category
-from .._inspection.columns import column_names
-from .._inspection.wording import amount, number
+from .._explain.columns import column_names
+from .._explain.wording import amount, number
+from .._inputs.reading.columns import Category
 from ._canvas import COLORMAP, LOWER, PLAIN, RAISE, one_axes, shortened
 from ._features import own_model
 

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from .._estimators.access import coevo_model, unwrap
-from .._inputs.columns import Category
-from .._inspection.columns import number_features
+from .._explain.columns import number_features
+from .._inputs.reading.columns import Category
 
 
 def own_model(estimator: Any, refusal: str) -> Any:

@@ -9,8 +9,8 @@ from sklearn.base import is_classifier
 
 from .._checks import check_count, check_number
 from .._estimators.access import require
-from .._inputs.columns import Date
-from .._inspection.columns import column_names, decode_feature
+from .._explain.columns import column_names, decode_feature
+from .._inputs.reading.columns import Date
 from ._canvas import COLORMAP, PLAIN, legend_above, one_axes, sample_line, show_dates
 from ._features import by_class, choose_features, own_model, targets
 from ._outlines import fitting_radius, influence_through, outlines, reaches, shadow_axes

@@ -16,7 +16,7 @@ from sklearn import config_context
 from sklearn.base import clone
 
 from sklearn_coevo import SurrogateFitness
-from sklearn_coevo._estimators import persistence, records
+from sklearn_coevo._saved import persistence, records
 from sklearn_coevo.credit import WeightCredit
 from tests.hooks import Recorder, needs_callbacks
 from tests.models import assert_same_run, raw_output, regressor, wave

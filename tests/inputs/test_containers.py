@@ -9,7 +9,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from sklearn_coevo._inputs.table import learn_columns
+from sklearn_coevo._inputs.reading.table import learn_columns
 
 MOMENTS = st.datetimes(datetime(1980, 1, 1), datetime(2035, 1, 1))
 CELLS = {

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from sklearn_coevo._inputs.columns import Date, Duration, Time
-from sklearn_coevo._inputs.table import Columns, learn_columns
+from sklearn_coevo._inputs.reading.columns import Date, Duration, Time
+from sklearn_coevo._inputs.reading.table import Columns, learn_columns
 
 PARIS = ZoneInfo("Europe/Paris")
 
@@ -93,7 +93,7 @@ import sys
 sys.modules.update(tzdata=None)
 from datetime import datetime
 import numpy as np, polars as pl, pyarrow as pa
-from sklearn_coevo._inputs.table import learn_columns
+from sklearn_coevo._inputs.reading.table import learn_columns
 
 noon = np.array(["1970-01-02T12"], "M8[us]")
 def arrow(zone):

@@ -4,7 +4,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from sklearn_coevo._inputs.vectors import read_labels, read_values
+from sklearn_coevo._inputs.reading.vectors import read_labels, read_values
 
 CONTAINERS = [
     list,

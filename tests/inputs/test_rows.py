@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+from sklearn_coevo._inputs.reading.vectors import check_weights
 from sklearn_coevo._inputs.rows import distinct_rows
-from sklearn_coevo._inputs.vectors import check_weights
 
 
 def naive_distinct_rows(X, y, weights):

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sklearn_coevo import CoevoRBFRegressor
-from sklearn_coevo._inputs.columns import Category, Number
-from sklearn_coevo._inputs.table import Columns, learn_columns
+from sklearn_coevo._inputs.reading.columns import Category, Number
+from sklearn_coevo._inputs.reading.table import Columns, learn_columns
 
 PARIS = ZoneInfo("Europe/Paris")
 # Training sees the first three values of each column, and the gap.

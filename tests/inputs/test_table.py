@@ -12,8 +12,8 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from sklearn_coevo._inputs.columns import Category, Number
-from sklearn_coevo._inputs.table import learn_columns, note_features
+from sklearn_coevo._inputs.reading.columns import Category, Number
+from sklearn_coevo._inputs.reading.table import learn_columns, note_features
 
 nan = np.nan
 
@@ -118,7 +118,7 @@ def test_every_kind_of_frame_reads_alike(repeats):
 def test_frame_libraries_are_not_imported():
     code = (
         "import sys; sys.modules.update(pandas=None, polars=None); import numpy as np;"
-        "from sklearn_coevo._inputs.table import learn_columns;"
+        "from sklearn_coevo._inputs.reading.table import learn_columns;"
         "learn_columns([['a', 1], ['b', 2]], np.ones(2))"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from sklearn_coevo._inputs.warp import learn_warp
+from sklearn_coevo._inputs.encoding.warp import learn_warp
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from sklearn_coevo._inspection.importance import total_effects
+from sklearn_coevo._explain.importance import total_effects
 from sklearn_coevo._learning.drawn import error_gradient
 from sklearn_coevo._learning.losses import SquaredError
 from sklearn_coevo._rbf.genes import Layout

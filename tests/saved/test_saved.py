@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import norm
 
 from sklearn_coevo import Explanation, RBFNetwork, __version__
-from sklearn_coevo._estimators.persistence import FORMAT_VERSION
+from sklearn_coevo._saved.persistence import FORMAT_VERSION
 from sklearn_coevo.onnx import to_onnx
 from tests.models import regressor
 from tests.saved.write import FOLDER, answers, models, queries, training_data

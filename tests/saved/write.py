@@ -12,7 +12,7 @@ import pandas as pd
 from sklearn import config_context
 
 from sklearn_coevo import SurrogateFitness
-from sklearn_coevo._estimators.persistence import FORMAT_VERSION
+from sklearn_coevo._saved.persistence import FORMAT_VERSION
 from sklearn_coevo.baselines import RBFEnsembleRegressor, SANEClassifier
 from tests.models import classifier, regressor
 

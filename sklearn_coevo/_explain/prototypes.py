@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._inputs.encoders import Levels
-from .._inputs.preprocessor import Preprocessor
+from .._inputs.encoding.encoders import Levels
+from .._inputs.encoding.preprocessor import Preprocessor
 from .._rbf.network import RBFNetwork
 from .factors import Factors
 from .summary import Summary

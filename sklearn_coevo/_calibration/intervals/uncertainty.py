@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._engine.archipelago import HeldOut
-from .._inputs.data import Data
-from .._learning.losses import Loss
-from .._rbf.network import RBFNetwork
+from ..._engine.archipelago import HeldOut
+from ..._inputs.data import Data
+from ..._learning.losses import Loss
+from ..._rbf.network import RBFNetwork
 from .noise import Noise, Sample, learn_noise
 from .remoteness import Anchors, learn_anchors
 from .spread import Spread

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from .._inputs.data import Data
-from .._inputs.encoders import Numbers
-from .._inputs.preprocessor import Preprocessor
+from .._inputs.encoding.encoders import Numbers
+from .._inputs.encoding.preprocessor import Preprocessor
 from .._rbf.network import RBFNetwork
 
 _ROWS = 16  # over which the slope at an edge is averaged

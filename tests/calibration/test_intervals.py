@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import logistic
 
-from sklearn_coevo._inputs.targets import _limits
-from sklearn_coevo._inspection.spread import LEVELS, at_odds
+from sklearn_coevo._calibration.intervals.spread import LEVELS, at_odds
+from sklearn_coevo._inputs.encoding.targets import _limits
 from tests.models import coverage, regressor, wave, widths
 
 N_ROWS = 2000

@@ -6,8 +6,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from .._checks import check_number, check_option
-from .vectors import read_labels, read_values
+from ..._checks import check_number, check_option
+from ..reading.vectors import read_labels, read_values
 from .warp import Warp, learn_warp
 
 # More classes than this, each with only a few rows, are taken for a regression target or for names.

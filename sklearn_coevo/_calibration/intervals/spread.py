@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logit, ndtri
 
-from .._rbf.network import RBFNetwork
+from ..._rbf.network import RBFNetwork
 from .remoteness import Anchors
 
 # The errors' quantiles are kept at these levels, which are symmetric about a half.

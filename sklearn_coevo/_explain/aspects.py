@@ -7,9 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from .._inputs.columns import Category, Number
-from .._inputs.encoders import Cycles, Gaps
-from .._inputs.preprocessor import Preprocessor
+from .._inputs.encoding.encoders import Cycles, Gaps
+from .._inputs.encoding.preprocessor import Preprocessor
+from .._inputs.reading.columns import Category, Number
 from .columns import column_names, decode_feature, number_features
 from .summary import Summary
 from .wording import cells, glued, plain, quoted

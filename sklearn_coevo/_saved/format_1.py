@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from .._inspection.spread import LEVELS
+from .._calibration.intervals.spread import LEVELS
 from .records import TAG
 
 Record = dict[str, Any]

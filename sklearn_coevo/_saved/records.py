@@ -7,19 +7,19 @@ release, raise the version and convert older states, as `format_2` does.
 
 from typing import Any
 
+from .._calibration.intervals.remoteness import Anchors
+from .._calibration.intervals.spread import Spread
 from .._engine.archipelago import Run
 from .._engine.island import Island, Species
 from .._engine.race import Lineage, Race
 from .._evolution.populations import Populations
-from .._inputs.columns import Category, Date, Duration, Number, Time
-from .._inputs.encoders import Cycles, Gaps, Levels, Numbers
-from .._inputs.preprocessor import Preprocessor
-from .._inputs.table import Columns
-from .._inputs.targets import Classes, Values
-from .._inputs.warp import Warp
-from .._inspection.remoteness import Anchors
-from .._inspection.spread import Spread
-from .._inspection.summary import Summary
+from .._explain.summary import Summary
+from .._inputs.encoding.encoders import Cycles, Gaps, Levels, Numbers
+from .._inputs.encoding.preprocessor import Preprocessor
+from .._inputs.encoding.targets import Classes, Values
+from .._inputs.encoding.warp import Warp
+from .._inputs.reading.columns import Category, Date, Duration, Number, Time
+from .._inputs.reading.table import Columns
 from .._learning.linear import Linear
 from .._rbf.genes import Layout, Networks
 from .._rbf.kind import Kind

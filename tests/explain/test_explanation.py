@@ -1,4 +1,4 @@
-"""Contributions, importances and uncertainty."""
+"""Contributions by neuron, and importances."""
 
 import numpy as np
 import pandas as pd
@@ -77,30 +77,3 @@ def test_importances_and_centres_follow_the_users_columns():
     assert min(by_colour, by_x) > 0.1 > by_shape
     assert set(model.centers_[:, 0]) == {1}
     assert set(model.centers_[:, 1]) <= {"red", "green", "blue"}
-
-
-def noisier_to_the_right(n_rows, seed):
-    X, y = wave(n_rows, seed, noise=0)
-    noise = np.where(X[:, 0] > 0, 0.5, 0.15) * np.random.default_rng(seed + 9).normal(size=n_rows)
-    return X, 1000 * (y + noise)
-
-
-@pytest.fixture(scope="module")
-def model():
-    return CoevoRBFRegressor(random_state=0).fit(*noisier_to_the_right(1500, 0))
-
-
-def test_90_percent_intervals_cover_90_percent_and_follow_the_noise(model):
-    X, y = noisier_to_the_right(5000, 1)
-    mean, std = model.predict(X, return_std=True)
-    assert_array_equal(mean, model.predict(X))
-    assert 0.87 < np.mean(np.abs(y - mean) < 1.645 * std) < 0.93
-    assert std[X[:, 0] > 0.5].mean() > 1.5 * std[X[:, 0] < -0.5].mean()
-
-
-@pytest.mark.parametrize("direction", [(1, 0, 0), (0, -1, 0), (1, 1, 1)])
-def test_intervals_widen_away_from_the_data(model, direction):
-    _, std = model.predict(np.outer([1, 5, 1e3, 1e300], direction), return_std=True)
-    assert np.isfinite(std).all()
-    assert std[0] < std[1] < std[2]
-    assert std[2] > 0.9 * noisier_to_the_right(1500, 0)[1].std()

@@ -16,6 +16,8 @@ from .containers import Table
 from .detection import detect
 from .series import Cells, Column
 
+BLOCK_CELLS = 2**18
+
 
 @dataclass(frozen=True)
 class Columns:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..reading.columns import Category
+from ..reading.table import Columns
 from .categories import Tally, indicator_limit
-from .columns import Category
 from .effects import Effects, learn_effects
 from .encoders import Encoder, Gaps, Levels
 from .numbers import Map, cycles_of, numbers_of, robust_map, standard_map, straight_map
 from .preprocessor import Preprocessor
-from .table import Columns
 
 _MAX_FEATURE_BYTES = 2**31
 

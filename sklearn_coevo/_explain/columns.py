@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._inputs.preprocessor import Preprocessor
+from .._inputs.encoding.preprocessor import Preprocessor
 
 
 def column_names(preprocessor: Preprocessor) -> list[str]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.metrics import euclidean_distances
 
-from .._inputs.columns import Category
 from .._inputs.data import Data
+from .._inputs.reading.columns import Category
 
 _SAMPLE_ROWS = 2048  # enough for a few dozen quantiles of each column
 _N_ROWS = 64  # the time of `predict_contributions` is proportional to this

@@ -7,9 +7,8 @@ from functools import cached_property
 import numpy as np
 from sklearn.metrics import pairwise_distances_argmin
 
+from ..reading.table import BLOCK_CELLS, Columns
 from .encoders import Encoder, Levels, Numbers
-from .rows import BLOCK_CELLS
-from .table import Columns
 
 
 @dataclass(frozen=True, eq=False)

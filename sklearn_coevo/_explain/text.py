@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._inputs.preprocessor import Preprocessor
+from .._inputs.encoding.preprocessor import Preprocessor
 from .._rbf.network import RBFNetwork
 from .aspects import describe_column
 from .factors import Factors, sum_by_column

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._inputs.columns import Date, Duration, Kind, Time
+from .._inputs.reading.columns import Date, Duration, Kind, Time
 
 _WIDTH = 100
 _GLUE = "\0"  # a space that no line breaks at; `plain` leaves no such character in the user's text

@@ -1,0 +1,1 @@
+"""What only reads a fitted model: contributions, importances and text."""

@@ -1,0 +1,1 @@
+"""From the matrices that were read to finite features and coded targets."""

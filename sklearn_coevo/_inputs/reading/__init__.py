@@ -1,0 +1,1 @@
+"""From whatever the user passes to float matrices, vectors and splits."""

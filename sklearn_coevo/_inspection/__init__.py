@@ -1,1 +1,0 @@
-"""What is learned about a finished network: calibration, intervals and explanations."""

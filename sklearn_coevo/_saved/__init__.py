@@ -1,0 +1,1 @@
+"""The format of saved models, and the conversions of older formats."""
