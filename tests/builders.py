@@ -19,8 +19,8 @@ def random_networks(layout: Layout, n_networks, n_neurons, rng, dtype=np.float64
     values[layout.widths] = 0.3 * values[layout.widths] + 0.5 * np.log(layout.n_features)
     values[layout.tilts] *= 0.3
     bias = rng.normal(size=(layout.n_outputs, n_networks, 1))
-    slopes = 0.3 * rng.normal(size=(n_networks, layout.n_outputs, n_trend))
-    return Networks(layout, *(array.astype(dtype) for array in (values, bias, slopes)))
+    coef = 0.3 * rng.normal(size=(n_networks, layout.n_outputs, n_trend))
+    return Networks(layout, *(array.astype(dtype) for array in (values, bias, coef)))
 
 
 def random_rows(layout: Layout, n_rows, rng, dtype=np.float64, n_trend=0):
@@ -69,8 +69,8 @@ def one_by_one(networks: Networks, rows: Rows | None = None):
     ]
     if rows is not None:
         spread = np.eye(rows.features.shape[1])[:, rows.trend.features] * rows.trend.scales
-        for network, slopes in zip(found, networks.slopes, strict=True):
-            network["slopes"] = spread @ slopes.T
+        for network, coef in zip(found, networks.coef, strict=True):
+            network["slopes"] = spread @ coef.T
     return found
 
 

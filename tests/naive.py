@@ -38,20 +38,20 @@ def gradient(network, X, Y, weights):
     """Return the gradient of half the squared error, and the squared error."""
     active, offsets, scaled, projections = _respond(network, X)
     residuals = active @ network["weights"] + network["bias"] - Y
-    slopes = residuals * weights[:, None]
-    by_exponent = (slopes @ network["weights"].T) * active
+    by_outputs = residuals * weights[:, None]
+    by_exponent = (by_outputs @ network["weights"].T) * active
     pulls = by_exponent[:, :, None] * scaled
     result = {
         "centers": pulls.sum(axis=0) / np.exp(network["log_widths"]),
         "log_widths": (pulls * scaled).sum(axis=0),
-        "weights": active.T @ slopes,
-        "bias": slopes.sum(axis=0),
+        "weights": active.T @ by_outputs,
+        "bias": by_outputs.sum(axis=0),
     }
     if projections is not None:
         along = 2 * by_exponent * projections
         result["centers"] += along.sum(axis=0)[:, None] * network["tilts"]
         result["tilts"] = -(along[:, :, None] * offsets).sum(axis=0)
-    return result, (slopes * residuals).sum()
+    return result, (by_outputs * residuals).sum()
 
 
 class IRpropPlus:
@@ -85,9 +85,9 @@ def learn_generation(networks, X, Y, weights, n_epochs, first_step, step_range):
             for name, values in network.items()
         }
         for _ in range(n_epochs):
-            slopes, error = gradient(network, X, Y, weights)
+            gradients, error = gradient(network, X, Y, weights)
             network = {
-                name: values + rules[name].move(slopes[name], error)
+                name: values + rules[name].move(gradients[name], error)
                 for name, values in network.items()
             }
         trained.append(network)

@@ -35,7 +35,7 @@ def balance_totals(
     if loss.log_range is not None:
         # A few large predictions can make up most of a total, and their errors are their own. So
         # the constant follows the ordinary rows, and the large ones then make up what is missing.
-        shift = _shift_of_ordinary_rows(loss.link(outputs), targets, data.rows.weights)
+        shift = _shift_of_ordinary_rows(loss.inverse_link(outputs), targets, data.rows.weights)
         network, outputs = rescale(network, 1.0, shift), outputs + shift[:, None]
         network, outputs = _correct_large_rows(network, loss, data, outputs, targets)
     rest = _bounded_shift(loss, data, outputs, targets)
@@ -58,9 +58,9 @@ def _bounded_shift(loss: Loss, data: Data, outputs: np.ndarray, targets: np.ndar
     capped = data.rows.weights
     full_shift = loss.balancing_shift(outputs, targets, data.as_read.weights)
     capped_shift = loss.balancing_shift(outputs, targets, capped)
-    gradients = loss.slopes(outputs, targets, 0.0) * capped
-    curvature = loss.curvatures(outputs, targets, 0.0) @ capped
-    reach = _STANDARD_ERRORS * np.linalg.norm(gradients, axis=1) / curvature
+    gradients = loss.gradient(outputs, targets, 0.0) * capped
+    mean_hessian = loss.hessian(outputs, targets, 0.0) @ capped
+    reach = _STANDARD_ERRORS * np.linalg.norm(gradients, axis=1) / mean_hessian
     return full_shift.clip(capped_shift - reach, capped_shift + reach)
 
 
@@ -77,14 +77,14 @@ def _correct_large_rows(
 ) -> tuple[RBFNetwork, np.ndarray]:
     """Return the network and its outputs once its large predictions have made the totals right."""
     weights = data.rows.weights
-    change = _fit_change(network, data, weights * (loss.link(outputs) - _LARGE).clip(0))
+    change = _fit_change(network, data, weights * (loss.inverse_link(outputs) - _LARGE).clip(0))
     everything = _encoded(data, np.arange(len(weights)))
     moves = np.hstack([change.predict(features).T for _, features in everything])
 
     # Newton's method finds how much of the change each output needs. No step moves a row by over 1.
     amounts, longest = np.zeros(len(outputs)), 1 / (np.abs(moves).max(axis=1) + 1e-30)
     for _ in range(_N_STEPS):
-        means = loss.link(outputs + amounts[:, None] * moves)
+        means = loss.inverse_link(outputs + amounts[:, None] * moves)
         gaps, derivatives = (targets - means) @ weights, (means * moves) @ weights
         steps = np.divide(gaps, derivatives, out=np.zeros_like(gaps), where=derivatives > 0)
         amounts += steps.clip(-longest, longest)
@@ -109,13 +109,13 @@ def _fit_change(network: RBFNetwork, data: Data, sizes: np.ndarray) -> RBFNetwor
     large, cross = np.flatnonzero(sizes.any(axis=0)), np.zeros((len(gram), len(sizes)))
     for block, features in _encoded(data, large):
         cross += terms(features).T @ sizes[:, large[block]].T
-    solution, slopes = np.linalg.solve(gram, cross), np.zeros_like(network.slopes)
-    weights, slopes[lines], (bias,) = np.split(solution, [len(some.weights), -1])
-    return replace(some, weights=weights, slopes=slopes, bias=bias)
+    solution, coef = np.linalg.solve(gram, cross), np.zeros_like(network.slopes)
+    weights, coef[lines], (bias,) = np.split(solution, [len(some.weights), -1])
+    return replace(some, weights=weights, slopes=coef, bias=bias)
 
 
 def _plus(network: RBFNetwork, change: RBFNetwork) -> RBFNetwork:
     weights = network.weights.copy()
     weights[: len(change.weights)] += change.weights
-    slopes, bias = network.slopes + change.slopes, network.bias + change.bias
-    return replace(network, weights=weights, slopes=slopes, bias=bias)
+    coef, bias = network.slopes + change.slopes, network.bias + change.bias
+    return replace(network, weights=weights, slopes=coef, bias=bias)

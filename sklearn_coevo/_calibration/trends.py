@@ -27,9 +27,9 @@ def limit_trends(network: RBFNetwork, data: Data, rng: np.random.Generator) -> P
     )
     if not data.rows.n_straight or not isinstance(straight, Numbers):
         return preprocessor
-    slopes = network.slopes[straight.places]
-    steepest = np.argsort(-np.square(slopes).sum(axis=1), kind="stable")[:_MOST_COLUMNS]
-    steepest = steepest[slopes[steepest].any(axis=1)]
+    coef = network.slopes[straight.places]
+    steepest = np.argsort(-np.square(coef).sum(axis=1), kind="stable")[:_MOST_COLUMNS]
+    steepest = steepest[coef[steepest].any(axis=1)]
     # Four values of each column, as rows that were read: each end, and a point within it.
     shares = np.array([[0], [_EDGE], [1], [1 - _EDGE]])
     probes = np.tile(preprocessor.typical, (4, 1))
@@ -47,7 +47,7 @@ def limit_trends(network: RBFNetwork, data: Data, rng: np.random.Generator) -> P
             .mean(axis=1)
         )
         for ends, end in ((low, 0), (high, 2)):
-            line = slopes[k] * (moved[end, places[1]] - moved[end + 1, places[1]])
+            line = coef[k] * (moved[end, places[1]] - moved[end + 1, places[1]])
             following = np.clip((means[end] - means[end + 1]) @ line / (line @ line + 1e-300), 0, 1)
             ends[k] = probes[end, j] * (1 - following) + ends[k] * following
     limited = replace(straight, low=low, high=high)

@@ -172,7 +172,7 @@ class Archipelago:
             ],
             axis=2,
         )
-        losses = loss.values(outputs, self._targets)
+        losses = loss.loss(outputs, self._targets)
         n_terms = enough_terms(losses, self._weights, loss)
         jobs = [(island, n_terms) for island in islands]
         finalists = [
@@ -181,7 +181,7 @@ class Archipelago:
         ]
         rows = self._everything.select(self._everything.index[: tuning.VALIDATION_ROWS])
         found = np.array([one.predict(rows.features[rows.index]).T for one in finalists])
-        best = (loss.values(found, rows.coded_targets()) @ rows.weights[rows.index]).argmin()
+        best = (loss.loss(found, rows.coded_targets()) @ rows.weights[rows.index]).argmin()
         pooled = self._held_out(list(range(len(islands))), outputs[n_terms])
         return Result(finalists[best], pooled, losses @ self._weights)
 

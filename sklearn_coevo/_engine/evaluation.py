@@ -92,23 +92,23 @@ class ResidualGuide:
         # A sample supports less than all the rows do, so its ridge is stronger.
         factor = len(training.rows) / len(batch.weights)
         ridge = readout.ridge(training)  # one choice of neurons serves all outputs, so no factors
-        self._ridge = Ridge(factor * ridge.weights, factor * ridge.slopes)
+        self._ridge = Ridge(factor * ridge.weights, factor * ridge.coef)
         found = training.outputs(training.leader, batch)[0]
-        self._slopes = training.loss.slopes(found, batch.targets, training.noise)
+        self._gradient = training.loss.gradient(found, batch.targets, training.noise)
 
     def sites(self, count: int) -> np.ndarray:
-        """Draw rows in proportion to the squared slope of the leader's loss on them."""
-        sizes = np.square(self._slopes, dtype=np.float64).sum(axis=0)
+        """Draw rows in proportion to the squared gradient of the leader's loss on them."""
+        sizes = np.square(self._gradient, dtype=np.float64).sum(axis=0)
         chances = sizes * self._batch.weights + 1e-300
         return self._batch.features[
             :, self._rng.choice(len(chances), count, p=chances / chances.sum())
         ]
 
     def promise(self) -> np.ndarray:
-        """Return how strongly those slopes follow each feature and its square."""
+        """Return how strongly that gradient follows each feature and its square."""
         powers = self._batch.lifted[:-1]
         powers = (powers - powers.mean(axis=1, keepdims=True)) / (powers.std(axis=1)[:, None] + 0.1)
-        strengths = np.square(powers @ (self._slopes * self._batch.weights).T, dtype=np.float64)
+        strengths = np.square(powers @ (self._gradient * self._batch.weights).T, dtype=np.float64)
         return strengths.sum(axis=1).reshape(2, -1).sum(axis=0) ** 2
 
     def chooser(self, genes: np.ndarray) -> Chooser:

@@ -73,7 +73,7 @@ class IslandRunner:
     def _constant_error(self) -> float:
         targets, weights = self.held_out.coded_targets(), self.held_out.weights[self.held_out.index]
         found = np.broadcast_to(self.constant[:, None], targets.shape)
-        return float(np.average(self.plan.loss.values(found, targets), weights=weights)) + 1e-12
+        return float(np.average(self.plan.loss.loss(found, targets), weights=weights)) + 1e-12
 
     def advance(
         self, island: Island, entries: dict[int, Entry], until: int, deadline: float
@@ -129,9 +129,9 @@ class IslandRunner:
             if kind is None:
                 loss = self.plan.loss.sharpened()
                 linear = tuning.LINEAR.fit(rows, fold.linear, loss, deadline, rng)
-                slopes = np.zeros((rows.features.shape[1], rows.n_outputs))
-                slopes[linear.features] = linear.slopes.T
-                found[number] = linear_network(slopes, linear.bias, rows.n_features)
+                coef = np.zeros((rows.features.shape[1], rows.n_outputs))
+                coef[linear.features] = linear.coef.T
+                found[number] = linear_network(coef, linear.bias, rows.n_features)
                 continue
             own = island
             if self.plan.starts_over and number not in anew:

@@ -22,9 +22,9 @@ def simplified(
     assert plan.max_terms is not None
     trend = Trend() if linear is None else _lines(linear, plan)
     training = replace(training, rows=replace(training.rows, trend=trend))
-    slopes = np.zeros((1, network.layout.n_outputs, len(trend)), network.values.dtype)
+    coef = np.zeros((1, network.layout.n_outputs, len(trend)), network.values.dtype)
     path = pruning_path(
-        replace(network.copy(), slopes=slopes),
+        replace(network.copy(), coef=coef),
         training,
         tuning.MARQUARDT[plan.readout],
         plan.max_terms,
@@ -42,7 +42,7 @@ def _lines(linear: Linear, plan: Plan) -> Trend:
     """Return the linear model's steepest lines. One in a bent feature would not be straight."""
     is_line = np.isin(linear.features, plan.lines)
     own = Linear(
-        linear.features[is_line], linear.slopes[:, is_line], linear.bias, linear.variances[is_line]
+        linear.features[is_line], linear.coef[:, is_line], linear.bias, linear.variances[is_line]
     )
     return own.trend(plan.max_terms or 0)
 

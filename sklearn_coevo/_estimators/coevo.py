@@ -286,7 +286,7 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
             requests.fit.add_request(param="groups", alias=alias)
         return requests
 
-    def _before_link(self, outputs: np.ndarray) -> np.ndarray:
+    def _before_inverse_link(self, outputs: np.ndarray) -> np.ndarray:
         """Return the network's outputs in the units that explanations add up to."""
         return outputs
 
@@ -340,7 +340,7 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         preprocessor = self._preprocessor
         both = preprocessor.transform(block), preprocessor.transform(background)
         game = (self.network_, preprocessor.source, block.shape[1], *both)
-        return shapley_values(*game) + link_values(self._before_link, *game)
+        return shapley_values(*game) + link_values(self._before_inverse_link, *game)
 
     def _background(self, given: ArrayLike | None) -> np.ndarray:
         if given is None:
@@ -377,7 +377,7 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         parts = [part for block in blocks for part in strongest(network, transform(block), n_top)]
         neurons, contributions, rest = map(np.concatenate, zip(*parts, strict=True))
         outputs = network.bias + contributions.sum(axis=1) + rest
-        rest += self._before_link(outputs) - outputs
+        rest += self._before_inverse_link(outputs) - outputs
         output = 0 if self._is_flat() else slice(None)
         return Explanation(
             neurons,

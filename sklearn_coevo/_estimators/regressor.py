@@ -232,7 +232,7 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
             Only with `return_std`.
         """
         if not return_std:
-            values = self._link(self._outputs(X))
+            values = self._inverse_link(self._outputs(X))
             return self._target.shape(values)
         values, noise, added = np.hstack([self._with_spread(block) for block in self._read(X)])
         deviations = self._target.deviations(values, np.sqrt(np.square(noise) + added))
@@ -287,30 +287,30 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
         found = np.zeros((block.shape[1], len(block), by_feature.shape[1]))
         np.add.at(found, preprocessor.source, by_feature.transpose(2, 0, 1))
         if self._log_range is not None or self._target.warps:
-            found *= self._link_derivative(self._outputs_of(features))
+            found *= self._inverse_link_derivative(self._outputs_of(features))
         found[np.isnan(block.T)] = np.nan
         found[[isinstance(kind, Category) for kind in preprocessor.columns.kinds]] = np.nan
         return found.transpose(1, 0, 2)
 
-    def _before_link(self, outputs: np.ndarray) -> np.ndarray:
+    def _before_inverse_link(self, outputs: np.ndarray) -> np.ndarray:
         if self._log_range is None:
             return self._target.unwarp(outputs)
         return outputs.clip(*self._log_range)
 
-    def _link(self, outputs: np.ndarray) -> np.ndarray:
-        values = self._before_link(outputs)
+    def _inverse_link(self, outputs: np.ndarray) -> np.ndarray:
+        values = self._before_inverse_link(outputs)
         return values if self._log_range is None else np.exp(values)
 
-    def _link_derivative(self, outputs: np.ndarray) -> np.ndarray:
+    def _inverse_link_derivative(self, outputs: np.ndarray) -> np.ndarray:
         if self._log_range is None:
             return self._target.stretch(outputs)
-        return self._link(outputs) * (outputs == outputs.clip(*self._log_range))
+        return self._inverse_link(outputs) * (outputs == outputs.clip(*self._log_range))
 
     def _with_spread(self, block: np.ndarray) -> np.ndarray:
         """Return the predictions and, in training's units, the noise and the added variance."""
         preprocessor, spread = self._preprocessor, self._spread
         features = preprocessor.transform(block)
-        values = self._link(self._outputs_of(features))
+        values = self._inverse_link(self._outputs_of(features))
         units = self._target.units(values)
         unknown = preprocessor.unknown(block) @ spread.unknown_variances
         remote = spread.remoteness(features, preprocessor.numbers.overshoot(block))

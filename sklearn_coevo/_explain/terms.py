@@ -119,19 +119,19 @@ def _along_values(aspect: Aspect, values: np.ndarray, logs: np.ndarray) -> str:
     return f"{lead} ({', '.join(notes)})" if notes else lead
 
 
-def linear_term(slopes: np.ndarray, column: Column, max_levels: int | None) -> Term:
+def linear_term(coef: np.ndarray, column: Column, max_levels: int | None) -> Term:
     """Describe what the linear part adds for a column, beside its typical value."""
-    phrases, constant = [], column.present @ slopes[column.flag]
+    phrases, constant = [], column.present @ coef[column.flag]
     for aspect in column.aspects:
-        if slopes[aspect.places].any():
-            heights = aspect.features @ slopes[aspect.places]
+        if coef[aspect.places].any():
+            heights = aspect.features @ coef[aspect.places]
             describe = {"levels": _steps, "line": _line, "cycle": _wave}[aspect.shape]
             *words, zero = describe(aspect, heights, column.typical, max_levels)
             phrases.append(words)
             constant = constant + zero
     if column.missing is not None:
-        gap = column.missing @ slopes[column.places] - constant
-        if np.abs(gap).max() > 1e-9 * np.abs(slopes[column.places]).max():
+        gap = column.missing @ coef[column.places] - constant
+        if np.abs(gap).max() > 1e-9 * np.abs(coef[column.places]).max():
             phrases.append([amounts(gap), f"if {column.name} is missing"])
     (head, body), *others = phrases
     return Term(head, "; ".join([body, *map(" ".join, others)]), constant)

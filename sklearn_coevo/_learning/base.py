@@ -168,15 +168,15 @@ class NoiseRidge(Readout):
 
     ridge_scale: float
     ridge_power: float
-    slope_ridge: float = field(default=1.0, kw_only=True)  # below 1, lines come before neurons
+    coef_ridge: float = field(default=1.0, kw_only=True)  # below 1, lines come before neurons
 
     def ridge(self, training: Training) -> Ridge:
-        """Return the penalties on the squared weights and slopes."""
+        """Return the penalties on the squared weights and the trend's coefficients."""
         noise, n_rows = max(training.noise, 1e-9), training.rows.n_effective
         on_weights = training.kind.penalty * self.ridge_scale * noise**self.ridge_power
         factors = training.loss.ridge_factors()
         return Ridge(
             weights=on_weights / n_rows,
-            slopes=self.slope_ridge * noise / n_rows,
+            coef=self.coef_ridge * noise / n_rows,
             factors=None if factors is None else factors**self.ridge_power,
         )

@@ -59,13 +59,13 @@ def train_by_irprop(
 def error_gradient(
     networks: Networks, blocks: Iterable[Batch], loss: Loss
 ) -> tuple[Networks, np.ndarray]:
-    """Return the gradient of each network's loss, scaled as by `Loss.slopes`, and that loss."""
+    """Return the gradient of each network's loss, scaled as by `Loss.gradient`, and that loss."""
     kernel = Kernel.of(networks)
     gradient = Gradient(networks, kernel)
     errors = np.zeros(len(networks))
     for batch in blocks:
         response = kernel.respond(batch.lifted)
         found = outputs(networks, response.activations, batch)
-        errors += loss.values(found, batch.targets) @ batch.weights
-        gradient.add(batch, response, loss.slopes(found, batch.targets, 0.0) * batch.weights)
+        errors += loss.loss(found, batch.targets) @ batch.weights
+        gradient.add(batch, response, loss.gradient(found, batch.targets, 0.0) * batch.weights)
     return gradient.total(), errors

@@ -18,17 +18,17 @@ class Linear:
     """A generalised linear model, with a prior variance for each slope."""
 
     features: np.ndarray
-    slopes: np.ndarray  # (n_outputs, n_features)
+    coef: np.ndarray  # (n_outputs, n_features)
     bias: np.ndarray
     variances: np.ndarray
 
     def predict(self, rows: Rows) -> np.ndarray:
         """Return the outputs, of shape (n_outputs, n_rows)."""
-        return self.slopes @ rows.features[np.ix_(rows.index, self.features)].T + self.bias[:, None]
+        return self.coef @ rows.features[np.ix_(rows.index, self.features)].T + self.bias[:, None]
 
     def trend(self, count: int) -> Trend:
         """Return the features of the steepest slopes, for networks to fit beside their neurons."""
-        steepest = np.sort(np.argsort(-np.square(self.slopes).sum(axis=0), kind="stable")[:count])
+        steepest = np.sort(np.argsort(-np.square(self.coef).sum(axis=0), kind="stable")[:count])
         return Trend(self.features[steepest], np.sqrt(self.variances[steepest], dtype=np.float32))
 
 
@@ -81,9 +81,9 @@ class LinearLearner:
     def _step(
         self, model: Linear, batches: list[Batch], loss: Loss, n_rows: float, n_updates: int
     ) -> Linear:
-        outputs = [model.slopes @ batch.trend + model.bias[:, None] for batch in batches]
+        outputs = [model.coef @ batch.trend + model.bias[:, None] for batch in batches]
         pairs = list(zip(outputs, batches, strict=True))
-        noise = sum(loss.values(found, batch.targets) @ batch.weights for found, batch in pairs)
+        noise = sum(loss.loss(found, batch.targets) @ batch.weights for found, batch in pairs)
         sums, squares, exact = np.zeros(()), 0.0, Ridge(0.0, 0.0)
         for found, batch in pairs:
             targets, weights = loss.newton(found, batch, noise)
@@ -98,18 +98,18 @@ class LinearLearner:
         for _ in range(n_updates):
             ridge = dispersion / n_rows / variances + moments.ridge[0] + 1e-12
             inverse = np.linalg.inv(gram + np.diag(ridge))
-            slopes = inverse @ cross
+            coef = inverse @ cross
             # How far the rows, and not the prior, decide each slope.
             decided = (1 - ridge * inverse.diagonal()).clip(1e-9, 1)
-            sizes = np.square(slopes).mean(axis=1)
+            sizes = np.square(coef).mean(axis=1)
             shared = (sizes.sum() + 1e-12) / (decided.sum() + 1e-12)
             variances = (sizes + self.pooling * shared) / (decided + self.pooling)
-            left = max(total - (slopes * (2 * cross - gram @ slopes)).sum(), 1e-12 * total)
+            left = max(total - (coef * (2 * cross - gram @ coef)).sum(), 1e-12 * total)
             dispersion = loss.dispersion(
                 left / n_outputs * n_rows / max(n_rows - decided.sum() - 1, 1)
             )
-        bias = means - moments.mean_terms[0, :, 0] @ slopes
-        return Linear(model.features, slopes.T, bias, variances)
+        bias = means - moments.mean_terms[0, :, 0] @ coef
+        return Linear(model.features, coef.T, bias, variances)
 
 
 def _batches(rows: Rows, features: np.ndarray) -> Iterator[Batch]:

@@ -24,7 +24,7 @@ Noise = float | np.ndarray  # the mean loss that a good model leaves: one, or on
 
 
 class Loss(ABC):
-    """A loss, with its link and its derivatives."""
+    """A loss, with its inverse link and its derivatives."""
 
     log_range: np.ndarray | None = None  # (2, n_outputs, 1): where a log link stops, if it is one
     is_calibrated_later = False  # the outputs' scale is fitted to held-out rows at the end
@@ -59,21 +59,21 @@ class Loss(ABC):
         """Return the outputs at which a quadratic loss is zero."""
         return targets
 
-    def link(self, outputs: np.ndarray) -> np.ndarray:
+    def inverse_link(self, outputs: np.ndarray) -> np.ndarray:
         """Turn outputs into predictions of the coded targets."""
         return outputs
 
     @abstractmethod
-    def values(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    def loss(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """Return the loss of each row, as a mean over its outputs: (..., n_rows)."""
 
-    def slopes(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
-        """Return the derivatives of ``n_outputs * values / 2``; `noise` may round a corner."""
-        return self.link(outputs) - targets
+    def gradient(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
+        """Return the derivatives of ``n_outputs * loss / 2``; `noise` may round a corner."""
+        return self.inverse_link(outputs) - targets
 
     @abstractmethod
-    def curvatures(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
-        """Return second derivatives, or bounds on them that keep a Newton step safe."""
+    def hessian(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
+        """Return the Hessian's diagonal, or bounds on it that keep a Newton step safe."""
 
     def constant(self, rows: Rows) -> np.ndarray:
         """Return the outputs that are best if they must be the same for all rows."""
@@ -84,7 +84,7 @@ class Loss(ABC):
         return mean_and_deviation(values, weights)
 
     def restore(self, origin: np.ndarray, unit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the factor and the shift after which the link gives the target's own units."""
+        """Return the factor and the shift after which the inverse link gives the target's units."""
         return unit, origin
 
     def as_logits(self, constant: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -102,11 +102,11 @@ class Loss(ABC):
 
         With one curvature `shared` by all outputs, they also share a Gram matrix.
         """
-        curvatures = self.curvatures(outputs, batch.targets, noise)
+        hessian = self.hessian(outputs, batch.targets, noise)
         if shared:
-            curvatures = curvatures.max(axis=-2, keepdims=True)
-        targets = outputs - self.slopes(outputs, batch.targets, noise) / curvatures
-        return targets, batch.weights * curvatures
+            hessian = hessian.max(axis=-2, keepdims=True)
+        targets = outputs - self.gradient(outputs, batch.targets, noise) / hessian
+        return targets, batch.weights * hessian
 
     def balancing_shift(
         self, outputs: np.ndarray, targets: np.ndarray, weights: np.ndarray
@@ -122,7 +122,7 @@ class Loss(ABC):
         kernel, total = Kernel.of(networks), np.zeros(len(networks))
         for batch in batches:
             found = outputs(networks, kernel.respond(batch.lifted).activations, batch)
-            total += self.values(found, batch.targets) @ batch.weights
+            total += self.loss(found, batch.targets) @ batch.weights
         return total
 
 
@@ -133,7 +133,7 @@ class SeparableLoss(Loss):
     def by_output(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """Return the loss of each output and row."""
 
-    def values(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    def loss(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
         return self.by_output(outputs, targets).mean(axis=-2)
 
 
@@ -148,7 +148,7 @@ class SquaredError(SeparableLoss):
     def by_output(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
         return np.square(outputs - targets)
 
-    def curvatures(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
+    def hessian(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
         return np.ones_like(outputs)
 
 
@@ -158,14 +158,14 @@ class LogLoss(Loss):
 
     is_calibrated_later = True
 
-    def link(self, outputs: np.ndarray) -> np.ndarray:
+    def inverse_link(self, outputs: np.ndarray) -> np.ndarray:
         if outputs.shape[-2] == 1:
             return sigmoid(outputs)
         odds = np.exp((outputs - outputs.max(axis=-2, keepdims=True)).clip(-LOG_LIMIT, 0))
         odds /= odds.sum(axis=-2, keepdims=True)
         return odds
 
-    def values(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    def loss(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
         if outputs.shape[-2] == 1:
             total = (np.maximum(outputs, 0) + np.log1p(np.exp(-np.abs(outputs))))[..., 0, :]
         else:
@@ -173,8 +173,8 @@ class LogLoss(Loss):
             total = top[..., 0, :] + np.log(np.exp((outputs - top).clip(-LOG_LIMIT)).sum(axis=-2))
         return (total - (outputs * targets).sum(axis=-2)) * (2 / outputs.shape[-2])
 
-    def curvatures(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
-        chances = self.link(outputs)
+    def hessian(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
+        chances = self.inverse_link(outputs)
         # No logit moves by more than 4 in one step.
         return np.maximum(chances * (1 - chances), np.abs(chances - targets) / 4) + 1e-4
 
@@ -187,7 +187,7 @@ class LogLoss(Loss):
         # Newton's method. A class without weight has no finite answer, and only fades.
         shift, wanted = np.zeros(len(outputs)), targets @ weights
         for _ in range(_BALANCING_STEPS):
-            chances = self.link(outputs + shift[:, None])
+            chances = self.inverse_link(outputs + shift[:, None])
             totals = chances @ weights
             if np.allclose(totals, wanted, rtol=_BALANCED, atol=_BALANCED**2):
                 break
@@ -221,7 +221,7 @@ class _LogLink(SeparableLoss):
         low, high = np.log(ends.clip(np.exp(-LOG_LIMIT).item()))[:, :, None]
         return replace(self, log_range=np.array([low - _LOG_MARGIN, high + _LOG_MARGIN]))
 
-    def link(self, outputs: np.ndarray) -> np.ndarray:
+    def inverse_link(self, outputs: np.ndarray) -> np.ndarray:
         return np.exp(outputs.clip(*self.log_range))
 
     def scale(self, values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
@@ -239,7 +239,7 @@ class _LogLink(SeparableLoss):
         # One step is exact, unless some rows lie where the link stops.
         shift, wanted = np.zeros(len(outputs)), targets @ weights + 1e-30
         for _ in range(_BALANCING_STEPS):
-            step = np.log(wanted / (self.link(outputs + shift[:, None]) @ weights))
+            step = np.log(wanted / (self.inverse_link(outputs + shift[:, None]) @ weights))
             shift += step
             if np.abs(step).max() < _BALANCED:
                 break
@@ -259,11 +259,11 @@ class Poisson(_LogLink):
         return super().scale(values, weights)
 
     def by_output(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        means = self.link(outputs)
+        means = self.inverse_link(outputs)
         return 2 * (xlogy(targets, targets / means) - targets + means).clip(0)
 
-    def curvatures(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
-        means = self.link(outputs)
+    def hessian(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
+        means = self.inverse_link(outputs)
         return np.maximum(means, (means + targets) / 3)
 
 
@@ -280,14 +280,14 @@ class Gamma(_LogLink):
         return super().scale(values, weights)
 
     def by_output(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        ratios = targets / self.link(outputs) + 1e-30
+        ratios = targets / self.inverse_link(outputs) + 1e-30
         return 2 * (ratios - 1 - np.log(ratios)).clip(0)
 
-    def slopes(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
-        return 1 - targets / self.link(outputs)
+    def gradient(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
+        return 1 - targets / self.inverse_link(outputs)
 
-    def curvatures(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
-        return np.maximum(1, (1 + targets / self.link(outputs)) / 3)
+    def hessian(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
+        return np.maximum(1, (1 + targets / self.inverse_link(outputs)) / 3)
 
 
 @dataclass(frozen=True)
@@ -318,11 +318,11 @@ class Quantile(SeparableLoss):
         residuals = outputs - targets
         return np.abs(residuals) + (1 - 2 * self.quantile) * residuals
 
-    def slopes(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
+    def gradient(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
         signs = (outputs - targets) / self._sizes(outputs, targets, noise)
         return signs / 2 + 0.5 - self.quantile
 
-    def curvatures(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
+    def hessian(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
         # As in reweighted least squares, so that a step from either side leads near the target.
         sizes = self._sizes(outputs, targets, noise)
         return (0.5 + (0.5 - self.quantile) * (outputs - targets) / sizes) / sizes

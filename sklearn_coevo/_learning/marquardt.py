@@ -107,7 +107,7 @@ class Marquardt(Readout):
 def _penalty(network: Networks, ridge: Ridge) -> float:
     return (
         ridge.weights * np.square(network.weights).sum()
-        + ridge.slopes * np.square(network.slopes).sum()
+        + ridge.coef * np.square(network.coef).sum()
     )
 
 
@@ -144,7 +144,7 @@ def _gauss_newton(
     changes *= (activations * roots)[neurons]
 
     terms = np.vstack([activations, batch.trend, np.ones_like(roots)]) * roots
-    penalties = np.r_[[ridge.weights] * len(activations), [ridge.slopes] * len(batch.trend), 0]
+    penalties = np.r_[[ridge.weights] * len(activations), [ridge.coef] * len(batch.trend), 0]
     gram, overlap = (terms @ terms.T).astype(np.float64), (terms @ changes.T).astype(np.float64)
     gram[np.diag_indices_from(gram)] += penalties + 20 * np.finfo(terms.dtype).eps * gram.diagonal()
     weights = network.weights[0].T[neurons]

@@ -22,19 +22,19 @@ def mix(
     the outputs' scale to a later calibration, the blend is judged at its best scale.
     """
     departures = outputs - constant[:, None]
-    errors = loss.values(outputs, targets) @ weights + 1e-20
+    errors = loss.loss(outputs, targets) @ weights + 1e-20
     flat = departures.reshape(len(outputs), -1)
 
     def blend(point: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
         shares = softmax(point[:-1])
         factors = shares * np.exp(point[-1])
         found = constant[:, None] + (factors @ flat).reshape(targets.shape)
-        return shares, found, float(loss.values(found, targets) @ weights) + 1e-20
+        return shares, found, float(loss.loss(found, targets) @ weights) + 1e-20
 
     def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
         shares, found, error = blend(point)
-        slopes = loss.slopes(found, targets, 0.0) * weights * (2 / len(targets) / error)
-        by_factor = shares * np.exp(point[-1]) * (flat @ slopes.ravel())
+        gradient = loss.gradient(found, targets, 0.0) * weights * (2 / len(targets) / error)
+        by_factor = shares * np.exp(point[-1]) * (flat @ gradient.ravel())
         by_logit = by_factor - shares * by_factor.sum() - evenness * (1 - len(shares) * shares)
         value = np.log(error) - evenness * np.log(shares).sum()
         return value, np.append(by_logit, by_factor.sum())

@@ -36,6 +36,6 @@ def pruning_path(
         neurons, lines = kept[:n_neurons], kept[n_neurons:]
         rows = replace(training.rows, trend=Trend(trend.features[lines], trend.scales[lines]))
         training = replace(training, rows=rows)
-        values, slopes = network.values.compress(neurons, axis=2), network.slopes[:, :, lines]
-        network = Networks(network.layout, values, network.bias.copy(), slopes)
+        values, coef = network.values.compress(neurons, axis=2), network.coef[:, :, lines]
+        network = Networks(network.layout, values, network.bias.copy(), coef)
         moments.of_terms(kept).solve_into(network)

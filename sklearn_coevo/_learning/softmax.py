@@ -46,8 +46,8 @@ class Softmax(Readout):
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the logits of `near`, after one cautious Newton step towards the classes."""
         logits = training.outputs(near, batch)
-        slopes = training.loss.slopes(logits, self._smooth(batch, training), training.noise)
-        return logits - slopes / _CURVATURE, batch.weights
+        gradient = training.loss.gradient(logits, self._smooth(batch, training), training.noise)
+        return logits - gradient / _CURVATURE, batch.weights
 
     def ridge(self, training: Training) -> Ridge:
         """Return the penalties, on the scale of those targets."""
@@ -58,7 +58,7 @@ class Softmax(Readout):
         return penalty[0] + penalty[1] * training.unexplained**self.penalty_power
 
     def _smooth(self, batch: Batch, training: Training) -> np.ndarray:
-        shares = training.loss.link(training.constant[:, None])
+        shares = training.loss.inverse_link(training.constant[:, None])
         smoothing = self.smoothing / (1 + training.rows.n_effective / self.smoothing_halved_at)
         return batch.targets * (1 - smoothing) + smoothing * shares
 
@@ -72,10 +72,12 @@ class Softmax(Readout):
             kernel = Kernel.of(networks)
             batch, response = _jittered(kernel, batch, training)
             logits = outputs(networks, response.activations, batch)
-            slopes = training.loss.slopes(logits, self._smooth(batch, training), training.noise)
-            slopes *= batch.weights
+            by_outputs = training.loss.gradient(
+                logits, self._smooth(batch, training), training.noise
+            )
+            by_outputs *= batch.weights
             gradient = Gradient(networks, kernel)
-            gradient.add(batch, response, slopes)
+            gradient.add(batch, response, by_outputs)
             adam.step(gradient.total())
             mean.add()
         mean.apply()

@@ -67,9 +67,9 @@ def solve_for_gradient(
     sums = products(response.activations, batch.trend, targets, weights, ridge)
     Moments.from_products(sums, networks.n_neurons, ridge).solve_into(networks)
     residuals = outputs(networks, response.activations, batch) - targets
-    slopes = residuals * weights
-    errors = np.einsum("pkn,pkn->p", slopes, residuals) / networks.layout.n_outputs + 1e-12
-    slopes /= errors[:, None, None]
+    by_outputs = residuals * weights
+    errors = np.einsum("pkn,pkn->p", by_outputs, residuals) / networks.layout.n_outputs + 1e-12
+    by_outputs /= errors[:, None, None]
     gradient = Gradient(networks, kernel)
-    gradient.add(batch, response, slopes)
+    gradient.add(batch, response, by_outputs)
     return gradient.total()

@@ -20,7 +20,7 @@ class StepSizes:
     weights: float
     relevance: float  # the step that widens or narrows all neurons along one feature
     decays: tuple[float, float]
-    slopes: float  # the trend's step, relative to the weights'
+    coef: float  # the trend's step, relative to the weights'
     halved_after: float  # generations; the run's length plays no part, so that it can be continued
 
 
@@ -54,30 +54,30 @@ class PenalisedAdam:
         self._relevance_rate = 0.0 if kind.max_features else of_shapes * sizes.relevance
         self._for_values = Adam(networks.values, rates, sizes.decays)
         self._for_bias = Adam(networks.bias, speed * sizes.weights, sizes.decays)
-        self._for_slopes = Adam(networks.slopes, speed * sizes.weights * sizes.slopes, sizes.decays)
+        self._for_coef = Adam(networks.coef, speed * sizes.weights * sizes.coef, sizes.decays)
         self._shared: np.ndarray | float = 0.0
 
     def step(self, gradient: Networks) -> None:
         """Take one step, given the gradient of the mean loss. This overwrites `gradient`."""
         layout, values, penalties = self._networks.layout, self._networks.values, self._penalties
-        slopes = gradient.values
+        by_values = gradient.values
         if penalties.narrowness:
-            slopes[layout.widths] -= penalties.narrowness * np.exp(-values[layout.widths])
-        slopes[layout.tilts] += penalties.tilts * values[layout.tilts]
+            by_values[layout.widths] -= penalties.narrowness * np.exp(-values[layout.widths])
+        by_values[layout.tilts] += penalties.tilts * values[layout.tilts]
         if self._moves_weights:
-            slopes[layout.weights] += penalties.weights * values[layout.weights]
+            by_values[layout.weights] += penalties.weights * values[layout.weights]
             self._for_bias.step(gradient.bias)
-            if gradient.slopes.size:
-                self._for_slopes.step(gradient.slopes + self._per_row * self._networks.slopes)
+            if gradient.coef.size:
+                self._for_coef.step(gradient.coef + self._per_row * self._networks.coef)
         if self._relevance_rate and layout.n_features:
-            self._stretch_features(slopes)
-        self._for_values.step(slopes)
+            self._stretch_features(by_values)
+        self._for_values.step(by_values)
         self._networks.bound_widths()
 
-    def _stretch_features(self, slopes: np.ndarray) -> None:
+    def _stretch_features(self, by_values: np.ndarray) -> None:
         """Pool all neurons' evidence on which features matter: one neuron sees too little."""
         layout, values = self._networks.layout, self._networks.values
-        self._shared = 0.7 * self._shared + slopes[layout.widths].sum(axis=2, keepdims=True)
+        self._shared = 0.7 * self._shared + by_values[layout.widths].sum(axis=2, keepdims=True)
         size = np.sqrt(np.square(self._shared).sum(axis=0) / layout.n_features) + 1e-20
         values[layout.widths] -= self._shared * (self._relevance_rate / size)
 
@@ -86,7 +86,7 @@ class LateMean:
     """The mean of the later half of the steps, which is free of most of the minibatches' noise."""
 
     def __init__(self, networks: Networks, n_steps: int) -> None:
-        self._arrays = (networks.values, networks.bias, networks.slopes)
+        self._arrays = (networks.values, networks.bias, networks.coef)
         self._sums = [np.zeros(array.shape) for array in self._arrays]
         self._count = -(n_steps // 2)
 

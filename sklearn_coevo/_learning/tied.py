@@ -48,7 +48,7 @@ class Tied(Readout):
         if training.loss.is_quadratic:
             return training.loss.exact_outputs(batch.targets), batch.weights
         start = training.outputs(None, batch)[0]
-        return start - 6 * training.loss.slopes(start, batch.targets, 0.0), batch.weights
+        return start - 6 * training.loss.gradient(start, batch.targets, 0.0), batch.weights
 
     def ridge(self, training: Training) -> Ridge:
         """Return a penalty under which credit can be measured."""
@@ -91,13 +91,13 @@ class Tied(Readout):
             return point[:-2] if n_moved else log_widths, np.exp(point[-2]), np.exp(point[-1])
 
         def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
-            value, slopes = surprise(sample, targets, *unpack(point))
-            slopes = np.append(slopes[:n_moved], slopes[-2:])
+            value, gradient = surprise(sample, targets, *unpack(point))
+            gradient = np.append(gradient[:n_moved], gradient[-2:])
             apart = point[:-2] - point[:-2].sum() / max(n_moved, 1)
             # A heavy-tailed prior: it pools like widths, but lets a needless feature go.
-            slopes[:-2] += self.tying * apart / (1 + apart**2)
+            gradient[:-2] += self.tying * apart / (1 + apart**2)
             value += self.tying / 2 * np.log1p(apart**2).sum()
-            return value / len(targets.T), slopes / len(targets.T)
+            return value / len(targets.T), gradient / len(targets.T)
 
         def keep_time(point: np.ndarray) -> None:
             if time.time() > training.deadline:
@@ -138,12 +138,12 @@ def surprise(
     misfit = (pulls * centred).sum() + 1e-30
     value = n_rows / 2 * np.log(misfit) + np.log(root.diagonal()).sum()
     inverse = lapack.dpotri(root, lower=True, overwrite_c=True)[0]
-    slopes = blas.dsyrk(
+    gradient = blas.dsyrk(
         -n_rows / misfit / 2, pulls, beta=0.5, c=inverse, lower=True, overwrite_c=True
     )
-    by_noise = slopes.diagonal() @ noises
-    by_trend = (blas.dsymm(1.0, slopes, lines.T, lower=True) * lines.T)[:, :-1].sum()
-    slopes *= signal
-    sums = blas.dsymm(1.0, slopes, np.vstack([scaled, ones]).T, lower=True).T
+    by_noise = gradient.diagonal() @ noises
+    by_trend = (blas.dsymm(1.0, gradient, lines.T, lower=True) * lines.T)[:, :-1].sum()
+    gradient *= signal
+    sums = blas.dsymm(1.0, gradient, np.vstack([scaled, ones]).T, lower=True).T
     by_widths = 2 * (np.square(scaled) @ sums[-1] - (scaled * sums[:-1]).sum(axis=1))
     return value, np.append(by_widths, [by_noise, by_trend])

@@ -20,7 +20,7 @@ class OutputNoise(NamedTuple):
     """What a network leaves of each output. The arrays have the shape (n_outputs, 1)."""
 
     dispersion: np.ndarray  # the loss over this is about a log likelihood
-    curvature: np.ndarray  # the loss's mean second derivative
+    mean_hessian: np.ndarray  # the loss's mean second derivative
     explained: np.ndarray  # the share of the constant's loss that the network removes
 
     @classmethod
@@ -33,13 +33,13 @@ class OutputNoise(NamedTuple):
 
         errors = mean(loss.by_output(outputs, targets)) + _LEAST_NOISE
         constant_errors = mean(loss.by_output(loss.constant(rows)[:, None], targets))
-        curvature = mean(loss.curvatures(outputs, targets, errors))
+        mean_hessian = mean(loss.hessian(outputs, targets, errors))
         # The deviance of a rare count is small, and only Pearson's statistic shows its noise.
-        pearson = mean(np.square(loss.slopes(outputs, targets, errors))) / curvature
+        pearson = mean(np.square(loss.gradient(outputs, targets, errors))) / mean_hessian
         explained = 1 - errors / (constant_errors + _LEAST_NOISE)
         # A constant output has nothing to learn, and must not pass for the cleanest.
         dispersion = np.where(constant_errors > _LEAST_NOISE, np.maximum(errors, pearson), 1)
-        return cls(dispersion, curvature, explained)
+        return cls(dispersion, mean_hessian, explained)
 
     def or_noisier(self, other: "OutputNoise") -> "OutputNoise":
         """Return for each output the measurement that found more noise."""
@@ -54,7 +54,7 @@ class Weighted(Loss):
     credit and breeding then weigh the outputs rightly without knowing of it.
     """
 
-    loss: SeparableLoss
+    inner: SeparableLoss
     weights: np.ndarray
     scales: np.ndarray
     noise_ratios: np.ndarray  # each output's own noise, over the mean of this loss
@@ -66,41 +66,41 @@ class Weighted(Loss):
         explained = noise.explained.clip(_LEAST_EXPLAINED * max(noise.explained.max(), 0.1))
         weights = explained / noise.dispersion
         weights /= weights.max()
-        scales = np.sqrt(weights * noise.curvature)
+        scales = np.sqrt(weights * noise.mean_hessian)
         noise_ratios = noise.dispersion / np.mean(weights * noise.dispersion)
         return cls(loss, weights, scales / scales.max(), noise_ratios, explained)
 
     @property
     def is_quadratic(self) -> bool:
-        return self.loss.is_quadratic
+        return self.inner.is_quadratic
 
     @property
     def is_quantile(self) -> bool:
-        return self.loss.is_quantile
+        return self.inner.is_quantile
 
     def unweighted(self) -> tuple[Loss, np.ndarray | float]:
-        return self.loss, self.scales[:, 0].astype(np.float64)
+        return self.inner, self.scales[:, 0].astype(np.float64)
 
     def ridge_factors(self) -> np.ndarray | None:
         # An output's noise over its signal, both as networks give them
         return (self.noise_ratios * self.weights / (np.square(self.scales) * self.explained))[:, 0]
 
     def sharpened(self) -> "Weighted":
-        return replace(self, loss=self.loss.sharpened())
+        return replace(self, inner=self.inner.sharpened())
 
     def exact_outputs(self, targets: np.ndarray) -> np.ndarray:
         return targets * self.scales
 
-    def values(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        return (self.weights * self.loss.by_output(outputs / self.scales, targets)).mean(axis=-2)
+    def loss(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return (self.weights * self.inner.by_output(outputs / self.scales, targets)).mean(axis=-2)
 
-    def slopes(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
-        found = self.loss.slopes(outputs / self.scales, targets, noise * self.noise_ratios)
+    def gradient(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
+        found = self.inner.gradient(outputs / self.scales, targets, noise * self.noise_ratios)
         return found * (self.weights / self.scales)
 
-    def curvatures(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
-        found = self.loss.curvatures(outputs / self.scales, targets, noise * self.noise_ratios)
+    def hessian(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
+        found = self.inner.hessian(outputs / self.scales, targets, noise * self.noise_ratios)
         return found * (self.weights / np.square(self.scales))
 
     def constant(self, rows: Rows) -> np.ndarray:
-        return self.loss.constant(rows) * self.scales[:, 0]
+        return self.inner.constant(rows) * self.scales[:, 0]

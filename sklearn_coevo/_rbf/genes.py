@@ -64,7 +64,7 @@ class Networks:
     layout: Layout
     values: np.ndarray  # (n_genes, n_networks, n_neurons)
     bias: np.ndarray  # (n_outputs, n_networks, 1)
-    slopes: np.ndarray  # (n_networks, n_outputs, n_trend): the linear part
+    coef: np.ndarray  # (n_networks, n_outputs, n_trend): the linear part
 
     @classmethod
     def from_genes(
@@ -74,8 +74,8 @@ class Networks:
         values = np.array(genes, dtype=dtype, order="C")
         np.log(values[layout.widths], out=values[layout.widths])
         bias = np.zeros((layout.n_outputs, values.shape[1], 1), dtype=dtype)
-        slopes = np.zeros((values.shape[1], layout.n_outputs, n_trend), dtype=dtype)
-        networks = cls(layout, values, bias, slopes)
+        coef = np.zeros((values.shape[1], layout.n_outputs, n_trend), dtype=dtype)
+        networks = cls(layout, values, bias, coef)
         networks.bound_widths()
         return networks
 
@@ -102,16 +102,16 @@ class Networks:
         """Return a copy of one network, or of several."""
         some = np.atleast_1d(chosen)
         values, bias = self.values.take(some, axis=1), self.bias.take(some, axis=1)
-        return Networks(self.layout, values, bias, self.slopes[some])
+        return Networks(self.layout, values, bias, self.coef[some])
 
     def put(self, place: int, one: "Networks") -> None:
         """Write one network over the one at this place."""
         self.values[:, place], self.bias[:, place] = one.values[:, 0], one.bias[:, 0]
-        self.slopes[place] = one.slopes[0]
+        self.coef[place] = one.coef[0]
 
     def copy(self) -> "Networks":
         """Return a copy of all the networks."""
-        return Networks(self.layout, self.values.copy(), self.bias.copy(), self.slopes.copy())
+        return Networks(self.layout, self.values.copy(), self.bias.copy(), self.coef.copy())
 
     def bound_widths(self) -> None:
         """Bring the widths back into their range."""

@@ -84,7 +84,7 @@ def outputs(networks: Networks, activations: np.ndarray, batch: Batch) -> np.nda
     values = np.ascontiguousarray(networks.weights) @ activations
     values += networks.bias.transpose(1, 0, 2)
     if len(batch.trend):
-        values += networks.slopes @ batch.trend
+        values += networks.coef @ batch.trend
     return values
 
 
@@ -101,20 +101,22 @@ class Gradient:
         self._kernel = kernel
         self._sums: list[np.ndarray] = []
 
-    def add(self, batch: Batch, response: Response, slopes: np.ndarray) -> None:
-        """Add a batch, given the loss's slope in each output. This overwrites `response`."""
+    def add(self, batch: Batch, response: Response, by_outputs: np.ndarray) -> None:
+        """Add a batch, given the loss's gradient in the outputs. This overwrites `response`."""
         activations, projections = response
         n_rows = activations.shape[2]
         if self._networks.layout.n_outputs == 1:
             # A single weight is a factor of the whole neuron's gradient: apply it last.
-            activations *= slopes
+            activations *= by_outputs
             by_lifted = batch.lifted @ activations.reshape(-1, n_rows).T
             by_weights = by_lifted[-1:].copy()
         else:
-            by_weights = (slopes @ activations.transpose(0, 2, 1)).transpose(1, 0, 2)
-            activations *= np.ascontiguousarray(self._networks.weights.transpose(0, 2, 1)) @ slopes
+            by_weights = (by_outputs @ activations.transpose(0, 2, 1)).transpose(1, 0, 2)
+            activations *= (
+                np.ascontiguousarray(self._networks.weights.transpose(0, 2, 1)) @ by_outputs
+            )
             by_lifted = batch.lifted @ activations.reshape(-1, n_rows).T
-        sums = [slopes.sum(axis=2), slopes @ batch.trend.T, by_weights, by_lifted]
+        sums = [by_outputs.sum(axis=2), by_outputs @ batch.trend.T, by_weights, by_lifted]
         if projections is not None:
             projections *= activations
             plain = batch.lifted[self._networks.layout.n_features :]

@@ -20,10 +20,10 @@ Problem = Callable[[Batch], tuple[np.ndarray, np.ndarray]]
 
 
 class Ridge(NamedTuple):
-    """The penalties on the squares of the neurons' weights and of the trend's slopes."""
+    """The penalties on the squares of the neurons' weights and of the trend's coefficients."""
 
     weights: float
-    slopes: float
+    coef: float
     factors: np.ndarray | None = None  # of both, for each output
 
     def of(self, outputs: slice) -> "Ridge":
@@ -51,7 +51,7 @@ class Moments:
         terms, targets = slice(n_terms), slice(n_terms, -1)
         means = products[:, terms, -1:] / products[:, -1:, -1:]
         covariances = products[:, terms, :-1] - means * products[:, -1:, :-1]
-        penalties = np.repeat([ridge.weights, ridge.slopes], [n_neurons, n_terms - n_neurons])
+        penalties = np.repeat([ridge.weights, ridge.coef], [n_neurons, n_terms - n_neurons])
         return cls(
             n_neurons=n_neurons,
             terms=covariances[:, :, terms],
@@ -97,12 +97,12 @@ class Moments:
         )
 
     def solve_into(self, networks: Networks, outputs: slice = slice(None)) -> None:
-        """Give the networks their ridge weights, slopes and bias for these outputs."""
+        """Give the networks their ridge weights, coefficients and bias for these outputs."""
         systems = zip(_add_diagonal(self.terms, self.ridge), self.with_targets, strict=True)
         solution = np.array([self._solve(*system) for system in systems])
         bias = self.mean_targets - self.mean_terms.transpose(0, 2, 1) @ solution
         networks.weights[:, outputs] = solution[:, : self.n_neurons].transpose(0, 2, 1)
-        networks.slopes[:, outputs] = solution[:, self.n_neurons :].transpose(0, 2, 1)
+        networks.coef[:, outputs] = solution[:, self.n_neurons :].transpose(0, 2, 1)
         networks.bias[outputs] = bias.transpose(2, 0, 1)
 
     def _solve(self, matrix: np.ndarray, right: np.ndarray) -> np.ndarray:

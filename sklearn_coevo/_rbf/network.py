@@ -109,9 +109,11 @@ class RBFNetwork:
             for output, weights in enumerate(self.weights.T):
                 terms = activations * weights[:, None]
                 by_lifted = quadratic[:-1] @ terms
-                slopes = 2 * by_lifted[:n_seen] * features[block, :n_seen].T + by_lifted[n_seen:]
-                slopes -= 2 * linear[:-1] @ (projections * terms[: len(projections)])
-                found[block, output, :n_seen] += slopes.T
+                by_features = (
+                    2 * by_lifted[:n_seen] * features[block, :n_seen].T + by_lifted[n_seen:]
+                )
+                by_features -= 2 * linear[:-1] @ (projections * terms[: len(projections)])
+                found[block, output, :n_seen] += by_features.T
         return found
 
     def _exponents(
@@ -166,24 +168,24 @@ class RBFNetwork:
 RBFNetwork.__module__ = "sklearn_coevo"  # a pickle names the class by its public place
 
 
-def linear_network(slopes: np.ndarray, bias: np.ndarray, n_features: int) -> RBFNetwork:
+def linear_network(coef: np.ndarray, bias: np.ndarray, n_features: int) -> RBFNetwork:
     """Return a network without neurons."""
     none = np.empty((0, n_features))
-    return RBFNetwork(none, none, none, np.empty((0, len(bias))), bias.astype(np.float64), slopes)
+    return RBFNetwork(none, none, none, np.empty((0, len(bias))), bias.astype(np.float64), coef)
 
 
 def network_of(one: Networks, rows: Rows) -> RBFNetwork:
     """Return the predictor that stands for one network that was trained on such rows."""
     layout, genes = one.layout, one.to_genes()[:, 0].T.astype(np.float64)
-    centers, slopes = genes[:, layout.centers], np.zeros((rows.features.shape[1], layout.n_outputs))
-    slopes[rows.trend.features] = (one.slopes[0] * rows.trend.scales).T
+    centers, coef = genes[:, layout.centers], np.zeros((rows.features.shape[1], layout.n_outputs))
+    coef[rows.trend.features] = (one.coef[0] * rows.trend.scales).T
     return RBFNetwork(
         centers=centers.copy(),
         widths=genes[:, layout.widths].copy(),
         tilts=genes[:, layout.tilts].copy() if layout.tilted else np.zeros_like(centers),
         weights=genes[:, layout.weights].copy(),
         bias=one.bias[:, 0, 0].astype(np.float64),
-        slopes=slopes,
+        slopes=coef,
     )
 
 
@@ -204,5 +206,5 @@ def rescale(
     network: RBFNetwork, factor: np.ndarray | float, shift: np.ndarray | float
 ) -> RBFNetwork:
     """Return the network whose output is ``factor * output + shift``."""
-    weights, slopes = network.weights * factor, network.slopes * factor
-    return replace(network, weights=weights, slopes=slopes, bias=network.bias * factor + shift)
+    weights, coef = network.weights * factor, network.slopes * factor
+    return replace(network, weights=weights, slopes=coef, bias=network.bias * factor + shift)

@@ -79,9 +79,9 @@ RECORDS: dict[str, tuple[type, str]] = {
     "island": (Island, "seed generation species linear history checks"),
     "species": (Species, "populations errors leader best surrogate"),
     "populations": (Populations, "genes members neuron_fitness network_fitness contributions"),
-    "networks": (Networks, "layout values bias slopes"),
+    "networks": (Networks, "layout values bias slopes:coef"),
     "layout": (Layout, "n_features n_outputs tilted"),
-    "linear": (Linear, "features slopes bias variances"),
+    "linear": (Linear, "features slopes:coef bias variances"),
 }
 _TAGS = {kind: tag for tag, (kind, _) in RECORDS.items()}
 

@@ -179,6 +179,6 @@ def _evaluate(connections: Connections, batches: list[Batch], genes: np.ndarray)
     for batch in batches:
         # A lifted row ends with the features and a 1.
         hidden = sigmoid(incoming @ batch.lifted[-connections.n_inputs :])
-        probabilities = LogLoss().link(outgoing.transpose(0, 2, 1) @ hidden)
+        probabilities = LogLoss().inverse_link(outgoing.transpose(0, 2, 1) @ hidden)
         errors += np.square(probabilities - batch.targets).mean(axis=1) @ batch.weights
     return Outcome(fitness_of(errors), np.arange(len(errors)), np.ones(genes.shape[1:]))

@@ -36,7 +36,7 @@ def targets(
         outputs = model.network_.predict(scaled)
         if is_classifier(model):
             return by_class(outputs).argmax(axis=1)
-        return model._link(outputs)[:, output]
+        return model._inverse_link(outputs)[:, output]
     numbers = model._target.numbers(y, "y")
     if len(numbers) != n_rows:
         raise ValueError(f"X has {n_rows} rows, but y has {len(numbers)}.")

@@ -162,7 +162,7 @@ class LocalModel(ArchiveModel):
             self.settings = self.next_settings
             fit = _process.condition(kernel, self.settings, warped, log_slopes, n_scored)
             self.next_settings, self.tuning_steps = _process.improve(
-                self.settings, self.tuning_steps, fit.slopes
+                self.settings, self.tuning_steps, fit.gradient
             )
         self.n_untuned = 0
         self.weights, self.whitener, self.variance = fit.weights, fit.whitener, fit.variance
@@ -250,9 +250,11 @@ class LocalModel(ArchiveModel):
                 self.settings, self._knots, self.weights, self._points(x), basis
             )
             curvatures, axes = np.linalg.eigh(hessian)
-            slopes = gradient @ axes
+            by_axis = gradient @ axes
             # Downhill along every axis, and no further than the neighbours can vouch for.
-            steps = slopes / np.maximum(np.maximum(curvatures, np.abs(slopes) / _MAX_STEP), 1e-300)
+            steps = by_axis / np.maximum(
+                np.maximum(curvatures, np.abs(by_axis) / _MAX_STEP), 1e-300
+            )
             trials = x - np.outer([1, 0.5, 0.25, 0.1, 0], axes @ steps @ moves)
             x = trials[np.argmin(self._warped_estimates(trials))]
         return x

@@ -61,15 +61,15 @@ class Kernel:
             covariance += variance * trend
         return covariance
 
-    def slopes(self, settings: np.ndarray, by_entry: np.ndarray) -> np.ndarray:
-        """Turn a loss's slopes by the entries of the last call into those by its settings."""
+    def gradient(self, settings: np.ndarray, by_entry: np.ndarray) -> np.ndarray:
+        """Turn a loss's gradient by the entries of the last call into that by its settings."""
         by_variance = [np.vdot(by_entry, trend) for trend in self.trends]
         by_length = np.vdot(by_entry, self.r**2 * (1 + self.r) * self.decay) / 3
         by_length /= 10 ** settings[_NOISE + 1]
         weighted = by_entry * self.matern
         by_growth = (weighted.sum(axis=0) + weighted.sum(axis=1)) @ np.log(self.remoteness[0])
-        slopes = np.array([*by_variance, np.trace(by_entry), by_length, by_growth])
-        return slopes * np.log(10) * 10**settings
+        gradient = np.array([*by_variance, np.trace(by_entry), by_length, by_growth])
+        return gradient * np.log(10) * 10**settings
 
 
 class Fit(NamedTuple):
@@ -81,7 +81,7 @@ class Fit(NamedTuple):
     variance: float  # the factor on the kernel that explains the scored errors
     noise: float  # its variance, in the units of the target
     noise_share: float  # of the scored errors' variance
-    slopes: np.ndarray  # of the loss, by the settings
+    gradient: np.ndarray  # of the loss, by the settings
 
 
 def condition(
@@ -108,18 +108,18 @@ def condition(
     noise_share = float(noise * np.mean(whitener.diagonal()[-n_scored:] ** 2))
     precision = scored.T @ scored
     by_entry = precision - np.outer(scored_weights / variance, 2 * weights - scored_weights)
-    slopes = kernel.slopes(settings, by_entry / 2) + (settings - START) / _PRIOR_WIDTH**2
-    slopes[_NOISE] += _PRICE_OF_NOISE * (1 - noise_share) ** 4 * noise * precision.trace()
-    return Fit(warp, weights, whitener, variance, float(variance * noise), noise_share, slopes)
+    gradient = kernel.gradient(settings, by_entry / 2) + (settings - START) / _PRIOR_WIDTH**2
+    gradient[_NOISE] += _PRICE_OF_NOISE * (1 - noise_share) ** 4 * noise * precision.trace()
+    return Fit(warp, weights, whitener, variance, float(variance * noise), noise_share, gradient)
 
 
 def improve(
-    settings: np.ndarray, steps: np.ndarray, slopes: np.ndarray
+    settings: np.ndarray, steps: np.ndarray, gradient: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the settings after one step of Rprop, and its size along each move."""
-    slopes = _MOVES @ slopes
-    sizes = np.abs(steps) * np.where(steps * slopes < 0, 1.3, 0.5)
-    steps = -np.copysign(sizes.clip(_SHORTEST_STEP, 1), slopes)
+    gradient = _MOVES @ gradient
+    sizes = np.abs(steps) * np.where(steps * gradient < 0, 1.3, 0.5)
+    steps = -np.copysign(sizes.clip(_SHORTEST_STEP, 1), gradient)
     return (settings + steps @ _MOVES).clip(_LOWEST, _HIGHEST), steps
 
 

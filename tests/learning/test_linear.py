@@ -34,7 +34,7 @@ def test_on_many_rows_it_is_the_unpenalised_fit(name):
     y = draw(rng, X @ SLOPES + 0.2)
     model = fit(X, y[:, None].astype(np.float32), weights, name)
     peer.fit(X, y, sample_weight=weights)
-    assert_allclose(model.slopes[0], peer.coef_, atol=0.015)
+    assert_allclose(model.coef[0], peer.coef_, atol=0.015)
     assert_allclose(model.bias, peer.intercept_, atol=0.015)
 
 
@@ -45,7 +45,7 @@ def test_classes_get_the_probabilities_of_logistic_regression(n_classes):
     chances = softmax(X @ rng.normal(size=(3, n_classes)), axis=1)
     y = (rng.random((2000, 1)) > chances.cumsum(axis=1)).sum(axis=1)
     model = fit(X, y, np.ones(2000), "log_loss", n_outputs=n_outputs)
-    found = LOSSES["log_loss"].link(model.slopes @ X.T + model.bias[:, None]).T
+    found = LOSSES["log_loss"].inverse_link(model.coef @ X.T + model.bias[:, None]).T
     expected = linear_model.LogisticRegression(C=1e6).fit(X, y).predict_proba(X)
     assert_allclose(found, expected[:, -n_outputs:], atol=0.02)
 
@@ -53,15 +53,15 @@ def test_classes_get_the_probabilities_of_logistic_regression(n_classes):
 def wide(n_rows):
     """Three of forty features matter."""
     rng = np.random.default_rng(0)
-    X, slopes = rng.normal(size=(n_rows, 40)), np.zeros(40)
-    slopes[[5, 17, 30]] = 2 * SLOPES
-    return X, (X @ slopes + 0.5 * rng.normal(size=n_rows))[:, None], slopes
+    X, coef = rng.normal(size=(n_rows, 40)), np.zeros(40)
+    coef[[5, 17, 30]] = 2 * SLOPES
+    return X, (X @ coef + 0.5 * rng.normal(size=n_rows))[:, None], coef
 
 
 def test_needless_slopes_shrink_and_the_steepest_make_the_trend():
-    X, y, slopes = wide(60)
+    X, y, coef = wide(60)
     model, ridge = fit(X, y, np.ones(60)), linear_model.RidgeCV(np.logspace(-2, 3, 20)).fit(X, y)
-    assert np.linalg.norm(model.slopes - slopes) < 0.8 * np.linalg.norm(ridge.coef_ - slopes)
+    assert np.linalg.norm(model.coef - coef) < 0.8 * np.linalg.norm(ridge.coef_ - coef)
     assert model.trend(3).features.tolist() == [5, 17, 30]
 
 
@@ -70,4 +70,4 @@ def test_of_too_many_features_it_takes_the_most_correlated_and_of_too_many_rows_
     model = fit(X, y, np.ones(5000), learner=replace(LINEAR, max_features=3, sample_rows=300))
     assert model.features.tolist() == [5, 17, 30]
     expected = linear_model.LinearRegression().fit(X[:, model.features], y).coef_
-    assert_allclose(model.slopes, expected, atol=1e-3)
+    assert_allclose(model.coef, expected, atol=1e-3)

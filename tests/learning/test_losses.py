@@ -36,7 +36,7 @@ def test_values_equal_scikit_learns_metrics(name, n_outputs):
     _, Y, weights = arrays(rows)
     pairs = zip(Y.T, outputs, strict=True)
     expected = np.mean([METRICS[name](*pair, sample_weight=weights) for pair in pairs])
-    assert loss.values(outputs, Y.T) @ weights == pytest.approx(expected, rel=1e-12)
+    assert loss.loss(outputs, Y.T) @ weights == pytest.approx(expected, rel=1e-12)
 
 
 @one_and_several
@@ -44,17 +44,17 @@ def test_the_log_loss_equals_scikit_learns(n_outputs):
     loss, rows, outputs = problem("log_loss", n_outputs)
     chances = expit(outputs[0]) if n_outputs == 1 else softmax(outputs.T, axis=1)
     expected = metrics.log_loss(rows.targets, chances, sample_weight=rows.weights)
-    found = loss.values(outputs, rows.coded_targets()) @ rows.weights
+    found = loss.loss(outputs, rows.coded_targets()) @ rows.weights
     assert found == pytest.approx(2 * expected / n_outputs, rel=1e-12)
 
 
 @one_and_several
 @every_loss
-def test_slopes_equal_finite_differences(name, n_outputs):
+def test_gradient_equals_finite_differences(name, n_outputs):
     loss, rows, outputs = problem(name, n_outputs)
     targets = rows.coded_targets()
-    expected = naive.differences(lambda: loss.values(outputs, targets).sum(), outputs)
-    assert_allclose(loss.slopes(outputs, targets, 0.0), expected * n_outputs / 2, atol=1e-4)
+    expected = naive.differences(lambda: loss.loss(outputs, targets).sum(), outputs)
+    assert_allclose(loss.gradient(outputs, targets, 0.0), expected * n_outputs / 2, atol=1e-4)
 
 
 @one_and_several
@@ -63,7 +63,7 @@ def test_no_constant_beats_the_constant(name, n_outputs):
     loss, rows, _ = problem(name, n_outputs)
     steps = 0.01 * np.vstack([np.zeros(n_outputs), np.eye(n_outputs), -np.eye(n_outputs)])
     constants = (loss.constant(rows) + steps)[:, :, None].repeat(len(rows), axis=2)
-    assert (loss.values(constants, rows.coded_targets()) @ rows.weights).argmin() == 0
+    assert (loss.loss(constants, rows.coded_targets()) @ rows.weights).argmin() == 0
 
 
 @one_and_several
@@ -76,7 +76,7 @@ def test_newton_steps_lead_to_that_constant(name, n_outputs, start):
         targets, weights = loss.newton(outputs, batch, 1e-2)
         outputs[:] = np.average(targets, axis=1, weights=weights.ravel())[:, None]
     best = np.broadcast_to(loss.constant(rows)[:, None], outputs.shape)
-    found, expected = loss.values(np.stack([outputs, best]), batch.targets) @ batch.weights
+    found, expected = loss.loss(np.stack([outputs, best]), batch.targets) @ batch.weights
     assert found == pytest.approx(expected, rel=5e-3)
 
 
@@ -84,9 +84,9 @@ def test_newton_steps_lead_to_that_constant(name, n_outputs, start):
 def test_wild_outputs_give_finite_values_in_float32(name):
     loss, outputs = LOSSES[name], np.array([[-1e6, -200, 0, 200, 1e6]], dtype=np.float32)
     targets = np.ones_like(outputs)
-    assert np.isfinite(loss.values(outputs, targets)).all()
-    assert np.isfinite(loss.slopes(outputs, targets, 0.1)).all()
-    assert (loss.curvatures(outputs, targets, 0.1) > 0).all()
+    assert np.isfinite(loss.loss(outputs, targets)).all()
+    assert np.isfinite(loss.gradient(outputs, targets, 0.1)).all()
+    assert (loss.hessian(outputs, targets, 0.1) > 0).all()
 
 
 @one_and_several
@@ -95,23 +95,23 @@ def test_the_balancing_shift_makes_the_totals_right(name, n_outputs):
     loss, rows, outputs = problem(name, n_outputs)
     targets, outputs = rows.coded_targets(), 3 * outputs - 4
     shift = loss.balancing_shift(outputs, targets, rows.weights)
-    totals = loss.link(outputs + shift[:, None]) @ rows.weights
+    totals = loss.inverse_link(outputs + shift[:, None]) @ rows.weights
     assert_allclose(totals, targets @ rows.weights, rtol=1e-5)
 
 
 @pytest.mark.parametrize("name", METRICS)
-def test_a_weighted_loss_is_the_weighted_mean_and_has_its_slopes(name):
+def test_a_weighted_loss_is_the_weighted_mean_and_has_its_gradient(name):
     loss, rows, outputs = problem(name, 3)
     targets, weights, scales = rows.coded_targets(), np.c_[[1, 0.1, 0.02]], np.c_[[1, 0.3, 0.05]]
     weighted, scaled = Weighted(loss, weights, scales, *np.ones((2, 3, 1))), outputs * scales
     each = [METRICS[name](*pair) for pair in zip(targets, outputs, strict=True)]
-    assert weighted.values(scaled, targets).mean() == pytest.approx(each @ weights[:, 0] / 3)
-    expected = naive.differences(lambda: weighted.values(scaled, targets).sum(), scaled)
-    assert_allclose(weighted.slopes(scaled, targets, 0.0), expected * 3 / 2, atol=1e-4)
+    assert weighted.loss(scaled, targets).mean() == pytest.approx(each @ weights[:, 0] / 3)
+    expected = naive.differences(lambda: weighted.loss(scaled, targets).sum(), scaled)
+    assert_allclose(weighted.gradient(scaled, targets, 0.0), expected * 3 / 2, atol=1e-4)
 
 
 def test_the_softmax_link_survives_huge_logits():
     logits = np.random.default_rng(0).normal(size=(2, 3, 4)) * [1, 10, 1e3, 1e30]
-    link = LOSSES["log_loss"].link
-    assert_allclose(link(logits), softmax(logits, axis=1), atol=1e-12)
-    assert_allclose(link(logits[:, :1]), expit(logits[:, :1]), atol=1e-12)
+    inverse_link = LOSSES["log_loss"].inverse_link
+    assert_allclose(inverse_link(logits), softmax(logits, axis=1), atol=1e-12)
+    assert_allclose(inverse_link(logits[:, :1]), expit(logits[:, :1]), atol=1e-12)

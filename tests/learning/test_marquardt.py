@@ -79,7 +79,7 @@ def test_training_converges_on_exact_targets(layout):
 
 def test_pruning_takes_the_useless_terms_first():
     network, rows, _ = exact_problem(Layout(2, 1, False), 2)
-    network.weights[0, 0], network.slopes[0, 0] = [2, 0, -2], [0, 1]
+    network.weights[0, 0], network.coef[0, 0] = [2, 0, -2], [0, 1]
     targets = naive.outputs(one_by_one(network, rows)[0], rows.features)
     lesson = training(replace(rows, targets=targets), noise=1e-9)
     path = list(pruning_path(network, lesson, MARQUARDT["solved"], most=4))

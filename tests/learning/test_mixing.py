@@ -26,7 +26,7 @@ def test_the_shares_are_the_best_on_a_grid(name, n_outputs):
         departure = share * outputs[0] + (1 - share) * outputs[1] - constant[:, None]
 
         def at_scale(scale):
-            return loss.values(constant[:, None] + scale * departure, targets) @ weights
+            return loss.loss(constant[:, None] + scale * departure, targets) @ weights
 
         if name == "log_loss":
             return minimize_scalar(at_scale, bounds=(0.2, 4.4)).fun

@@ -67,10 +67,10 @@ def test_the_gradient_of_every_loss_equals_finite_differences(layout, name):
 
     def total():
         found = np.array([naive.outputs(one, X).T for one in one_by_one(networks, rows)])
-        return (loss.values(found, Y.T) @ weights).sum() * layout.n_outputs / 2
+        return (loss.loss(found, Y.T) @ weights).sum() * layout.n_outputs / 2
 
     gradient = error_gradient(networks, rows.blocks(16), loss)[0]
-    for part in ("values", "bias", "slopes"):
+    for part in ("values", "bias", "coef"):
         expected = naive.differences(total, getattr(networks, part))
         # The pinball loss's slope falls short by a millionth divided by the residual.
         tolerance = 3e-4 if hasattr(loss, "quantile") else 1e-7

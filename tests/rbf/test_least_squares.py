@@ -53,7 +53,7 @@ def test_neurons_and_trend_are_solved_together_each_with_its_own_ridge(n_outputs
     network, rows, terms, ridge = with_trend(n_outputs)
     moments_of(network, rows, 0.01, 0.3).solve_into(network)
     expected, bias, _ = naive.ridge_fit(terms, *arrays(rows)[1:], ridge)
-    assert_allclose(np.hstack([network.weights[0], network.slopes[0]]).T, expected, atol=1e-8)
+    assert_allclose(np.hstack([network.weights[0], network.coef[0]]).T, expected, atol=1e-8)
     assert_allclose(network.bias.ravel(), bias, atol=1e-8)
 
 
@@ -73,7 +73,7 @@ def test_the_moments_of_some_terms():
     fewer = random_networks(network.layout, 1, 3, np.random.default_rng(0), n_trend=2)
     moments_of(network, rows, 0.01, 0.3).of_terms(kept).solve_into(fewer)
     expected = naive.ridge_fit(terms[:, kept], *arrays(rows)[1:], ridge[kept])[0]
-    assert_allclose(np.hstack([fewer.weights[0], fewer.slopes[0]]).T, expected, atol=1e-8)
+    assert_allclose(np.hstack([fewer.weights[0], fewer.coef[0]]).T, expected, atol=1e-8)
 
 
 @pytest.mark.parametrize("ridge", [1e-5, 1e-12])

@@ -91,7 +91,7 @@ def test_process_matches_the_textbook_formulas(monkeypatch):
         return log_density(y[:12], cov=K[:12, :12]) - log_density(y, cov=K)
 
     assert_allclose(fit.weights, np.linalg.solve(covariance(SETTINGS), y), atol=1e-7)
-    assert_allclose(fit.slopes, central_differences(loss, SETTINGS), atol=1e-6)
+    assert_allclose(fit.gradient, central_differences(loss, SETTINGS), atol=1e-6)
     assert loss(SETTINGS) < min(loss(SETTINGS, fit.variance * factor) for factor in (0.99, 1.01))
 
 

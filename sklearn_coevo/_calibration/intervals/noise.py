@@ -65,8 +65,8 @@ def learn_noise(
     offset = _OFFSET * np.average(np.abs(errors).clip(max=cap), weights=weights) + _TINY
     logs, own_logs = np.log(np.abs([errors, y - merged]) + offset)
     inputs = np.hstack([sample.activations, _KNOT_GAIN * hats])
-    slopes, left_out = _ridge_with_left_out_fits(inputs, logs, weights, sample.parts)
-    by_neuron, by_knot = np.split(slopes, [-len(knots)])
+    coef, left_out = _ridge_with_left_out_fits(inputs, logs, weights, sample.parts)
+    by_neuron, by_knot = np.split(coef, [-len(knots)])
     usual = _quantiles(np.abs(errors) / np.exp(left_out), weights, _STD_COVERAGE) + _TINY
     level = np.log(usual / ndtri((1 + _STD_COVERAGE) / 2))
 
@@ -85,7 +85,7 @@ def learn_noise(
     own_ratio = np.exp(np.average(own_logs - logs, weights=weights)).clip(_LEAST_OWN_RATIO, 1)
     level += _OWN_POWER * np.log(own_ratio) + np.log1p(_OPTIMISM / n_rows)
     doubt = np.clip((_FEW_ROWS[0] - n_rows) / (_FEW_ROWS[0] - _FEW_ROWS[1]), _TINY, 1)
-    centre = np.average(inputs, axis=0, weights=weights) @ slopes
+    centre = np.average(inputs, axis=0, weights=weights) @ coef
     return Noise(
         weights=by_neuron,
         knots=knots,
@@ -145,11 +145,11 @@ def _ridge_with_left_out_fits(
     target = target - np.average(target, weights=weights)
     weighted = inputs.T * weights
     gram, cross = weighted @ inputs + _RIDGE * np.eye(inputs.shape[1]), weighted @ target
-    slopes, left_out = np.linalg.solve(gram, cross), np.empty_like(target)
+    coef, left_out = np.linalg.solve(gram, cross), np.empty_like(target)
     for own in parts == np.unique(parts)[:, None]:
         left_out[own] = inputs[own] @ np.linalg.solve(
             gram - weighted[:, own] @ inputs[own], cross - weighted[:, own] @ target[own]
         )
     trust = weights @ (left_out * target) / (weights @ np.square(left_out) + _TINY)
     factor = _FLATTENING * np.clip(trust, 0, 1)
-    return factor * slopes, factor * left_out
+    return factor * coef, factor * left_out

@@ -84,11 +84,11 @@ def _learn_noises(
     sample: Sample, network: RBFNetwork, loss: Loss, held_out: HeldOut, data: Data
 ) -> Noise:
     """Return the noise of all outputs, which are on the first axis of each field."""
-    predicted = loss.link(held_out.outputs.T)
+    predicted = loss.inverse_link(held_out.outputs.T)
     # The merged network has seen the held-out groups or periods, so its errors on them say nothing
     # about new ones. Nor do they if its loss had a sharper corner, which settles on tied targets.
     is_comparable = not data.is_grouped and data.splits is None and not loss.is_quantile
-    merged = loss.link(network.predict(held_out.features).T) if is_comparable else predicted
+    merged = loss.inverse_link(network.predict(held_out.features).T) if is_comparable else predicted
     limits = data.target.units(data.target.limits).astype(held_out.targets.dtype)
     outputs = zip(held_out.targets.T, predicted, merged, limits.T, strict=True)
     noises = [learn_noise(sample, *output) for output in outputs]

@@ -45,10 +45,10 @@ class Effects:
             levels = _Levels(self.codes[j][training], self.sizes[j], weights)
             products = residuals[:, :, signals] * partners[training, None]
             products -= _mean(products, weights)
-            slopes = variance = _mean(np.square(products), weights)
+            coef = variance = _mean(np.square(products), weights)
             for _ in range(_N_SWEEPS):
-                slopes, variance = levels.shrunk_means(products, variance)
-            table = np.dstack([mains[j], slopes, levels.log_counts()]) * self.factors[j]
+                coef, variance = levels.shrunk_means(products, variance)
+            table = np.dstack([mains[j], coef, levels.log_counts()]) * self.factors[j]
             tables.append(table[:, :, self.factors[j] > 0])
         return tables
 

@@ -85,14 +85,14 @@ class Numbers(Encoder):
 
     def derivatives(self, block: np.ndarray) -> np.ndarray:
         given = block.T[self.source].astype(np.float64)
-        slopes = ((self.limits[0] <= given) & (given <= self.limits[1])) / self.unit
+        derivatives = ((self.limits[0] <= given) & (given <= self.limits[1])) / self.unit
         for row, (corners, images) in self.knots.items():
             stretch = corners[1:-1].searchsorted(given[row], "right")
-            slopes[row] *= (np.diff(images) / np.diff(corners))[stretch]
+            derivatives[row] *= (np.diff(images) / np.diff(corners))[stretch]
         values = self._straighten(given)
-        slopes[self.bent] *= self.gain / np.hypot(1, values[self.bent])
+        derivatives[self.bent] *= self.gain / np.hypot(1, values[self.bent])
         values = self._bend(values)
-        return slopes * (1 - np.tanh((values - values.clip(*self.edges)) / self.reach) ** 2)
+        return derivatives * (1 - np.tanh((values - values.clip(*self.edges)) / self.reach) ** 2)
 
     def decode(self, features: np.ndarray) -> np.ndarray:
         """Return the values that would map here if nothing levelled off."""

@@ -48,10 +48,10 @@ class Preprocessor:
 
     def derivatives(self, block: np.ndarray) -> np.ndarray:
         """Return the derivative of each feature in its column."""
-        slopes = np.empty((len(self.source), len(block)))
+        derivatives = np.empty((len(self.source), len(block)))
         for encoder in self.encoders:
-            slopes[encoder.places] = encoder.derivatives(block)
-        return slopes.T
+            derivatives[encoder.places] = encoder.derivatives(block)
+        return derivatives.T
 
     def training_features(self, matrix: np.ndarray, indices: np.ndarray) -> np.ndarray:
         """Return the float32 features of ``matrix[indices]``."""
