@@ -289,7 +289,8 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
         if self._log_range is not None or self._target.warps:
             found *= self._inverse_link_derivative(self._outputs_of(features))
         found[np.isnan(block.T)] = np.nan
-        found[[isinstance(kind, Category) for kind in preprocessor.columns.kinds]] = np.nan
+        is_category = [isinstance(one, Category) for one in preprocessor.columns.types]
+        found[is_category] = np.nan
         return found.transpose(1, 0, 2)
 
     def _before_inverse_link(self, outputs: np.ndarray) -> np.ndarray:

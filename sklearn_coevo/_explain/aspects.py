@@ -52,9 +52,9 @@ class Column:
 
 def describe_column(preprocessor: Preprocessor, summary: Summary, j: int) -> Column:
     """Return the aspects of a column that has features."""
-    name, kind = plain(column_names(preprocessor)[j]), preprocessor.columns.kinds[j]
+    name, column_type = plain(column_names(preprocessor)[j]), preprocessor.columns.types[j]
     places, typical = np.flatnonzero(preprocessor.source == j), preprocessor.typical[j]
-    unit = "unit" if isinstance(kind, Number) else "day"
+    unit = "unit" if isinstance(column_type, Number) else "day"
 
     def features(values: np.ndarray, places: np.ndarray) -> np.ndarray:
         rows = np.tile(preprocessor.typical, (len(values), 1))
@@ -66,9 +66,9 @@ def describe_column(preprocessor: Preprocessor, summary: Summary, j: int) -> Col
 
     aspects: list[Aspect] = []
     flag, sizes, missing = places[:0], places, None
-    if isinstance(kind, Category):
-        codes = np.r_[np.arange(len(kind.levels)), [np.nan] * int(preprocessor.had_gaps[j])]
-        aspect(name, "levels", codes, places, partial(_levels, kind))
+    if isinstance(column_type, Category):
+        codes = np.r_[np.arange(len(column_type.levels)), [np.nan] * int(preprocessor.had_gaps[j])]
+        aspect(name, "levels", codes, places, partial(_levels, column_type))
         return Column(name, aspects, typical, flag, np.empty(0), places, missing)
 
     for encoder in preprocessor.encoders:
@@ -95,7 +95,7 @@ def describe_column(preprocessor: Preprocessor, summary: Summary, j: int) -> Col
         def size_words(values: np.ndarray) -> list[str]:
             least = np.diff(np.unique(values)).min(initial=spread)
             is_whole = not (values % 1).any()  # then whole dates need no time of day
-            return cells(kind, list(values), max(_RESOLUTION * least, is_whole), *ends)
+            return cells(column_type, list(values), max(_RESOLUTION * least, is_whole), *ends)
 
         aspect(name, "line" if len(grid) > 2 else "levels", grid, sizes, size_words)
     if preprocessor.had_gaps[j]:
@@ -103,8 +103,8 @@ def describe_column(preprocessor: Preprocessor, summary: Summary, j: int) -> Col
     return Column(name, aspects, typical, flag, features(ends, flag)[0], places, missing)
 
 
-def _levels(kind: Category, codes: np.ndarray) -> list[str]:
-    return ["missing" if level is None else quoted(level) for level in kind.restore(codes)]
+def _levels(column_type: Category, codes: np.ndarray) -> list[str]:
+    return ["missing" if level is None else quoted(level) for level in column_type.restore(codes)]
 
 
 def _moments(form: str, days: np.ndarray) -> list[str]:

@@ -53,9 +53,9 @@ def summarise(data: Data, rng: np.random.Generator) -> Summary:
     nearest = euclidean_distances(features[seeds], features).argpartition(count - 1, axis=1)
     neighbours = np.sort(nearest[:, :count], axis=1)
     background, steps = np.empty((n_rows, rows.shape[1])), np.zeros(rows.shape[1])
-    for j, kind in enumerate(data.preprocessor.columns.kinds):
+    for j, column_type in enumerate(data.preprocessor.columns.types):
         donors = neighbours[np.arange(n_rows), rng.integers(count, size=n_rows)]
-        slices = _slices(rows[:, j], weights, n_rows, not isinstance(kind, Category))
+        slices = _slices(rows[:, j], weights, n_rows, not isinstance(column_type, Category))
         background[rows[donors, j].argsort(kind="stable"), j] = slices
         distances = np.diff(np.unique(rows[~np.isnan(rows[:, j]), j]))
         steps[j] = distances.min() if len(distances) else 0

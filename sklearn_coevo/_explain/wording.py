@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._inputs.reading.columns import Date, Duration, Kind, Time
+from .._inputs.reading.columns import ColumnType, Date, Duration, Time
 
 _WIDTH = 100
 _GLUE = "\0"  # a space that no line breaks at; `plain` leaves no such character in the user's text
@@ -74,13 +74,13 @@ def percent(share: float) -> str:
 
 
 def cells(
-    kind: Kind, values: Sequence[float], resolution: float, low: float, high: float
+    column_type: ColumnType, values: Sequence[float], resolution: float, low: float, high: float
 ) -> list[str]:
     """Return values of a column that is no category. Rounding takes none out of the range."""
-    if isinstance(kind, Date | Time):
+    if isinstance(column_type, Date | Time):
         unit = "minutes" if resolution >= _MINUTE else "auto"
-        moments = kind.restore(np.array(values))
-        if isinstance(kind, Time):
+        moments = column_type.restore(np.array(values))
+        if isinstance(column_type, Time):
             return [moment.isoformat(unit) for moment in moments]
         texts = [moment.replace(tzinfo=None).isoformat(" ", unit) for moment in moments]
         return [glued(text[:10] if resolution >= 1 else text) for text in texts]
@@ -89,4 +89,4 @@ def cells(
         steps = resolution / 10.0 ** np.arange(16)
         step = next((s for s in steps if low <= float(number(value, s, False)) <= high), 0.0)
         found.append(number(value, step, commas=max(-low, high) > _LAST_YEAR))
-    return [glued(f"{text} days") for text in found] if isinstance(kind, Duration) else found
+    return [glued(f"{text} days") for text in found] if isinstance(column_type, Duration) else found

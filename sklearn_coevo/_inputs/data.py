@@ -180,7 +180,7 @@ def _training(
         can_validate=observed.can_validate,
         groups=None if groups is None else np.unique(groups[index], return_inverse=True)[1],
         sides=[side[index] for side in sides],
-        digest=repr(columns.kinds).encode() + _digest(index, matrix, np.column_stack([y, apart])),
+        digest=repr(columns.types).encode() + _digest(index, matrix, np.column_stack([y, apart])),
     )
 
 
@@ -247,8 +247,8 @@ def _tame(y: np.ndarray) -> np.ndarray:
 def _category_keys(columns: Columns, matrix: np.ndarray, index: np.ndarray) -> np.ndarray:
     """Return a hash of each row's categories."""
     keys, rng = np.zeros(len(index), dtype=np.int64), np.random.default_rng(0)
-    for j, kind in enumerate(columns.kinds):
-        if isinstance(kind, Category) and kind.levels:
+    for j, column_type in enumerate(columns.types):
+        if isinstance(column_type, Category) and column_type.levels:
             keys += np.fmax(matrix[index, j], -2).astype(np.int64) * rng.integers(2**62)
     return keys
 
@@ -262,7 +262,7 @@ def _digest(index: np.ndarray, X: np.ndarray, y: np.ndarray) -> bytes:
 
 def _mark_unused_text(seen: Columns, kept: Preprocessor) -> None:
     """Note that such a column's typical value is a new level, so that an export takes text."""
-    for j, (before, after) in enumerate(zip(seen.kinds, kept.columns.kinds, strict=True)):
+    for j, (before, after) in enumerate(zip(seen.types, kept.columns.types, strict=True)):
         if isinstance(before, Category) and after == Category([]):
             kept.typical[j] = UNKNOWN if str in map(type, before.levels) else np.nan
 
@@ -270,7 +270,7 @@ def _mark_unused_text(seen: Columns, kept: Preprocessor) -> None:
 def _warn_of_unused(seen: Columns, kept: Columns) -> None:
     unused = [
         seen.names[j] if seen.names else j
-        for j, (before, after) in enumerate(zip(seen.kinds, kept.kinds, strict=True))
+        for j, (before, after) in enumerate(zip(seen.types, kept.types, strict=True))
         if isinstance(before, Category) and len(before.levels) > 1 and after == Category([])
     ]
     if unused:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.special import comb
 
-from .reading.columns import Category, Kind
+from .reading.columns import Category, ColumnType
 from .reading.table import Columns
 from .rows import DistinctRows, distinct_rows, target_numbers
 
@@ -52,13 +52,13 @@ def observe(
     """
     while True:
         observed = _observe(columns, matrix, y, classes, apart, weights)
-        kinds = list(columns.kinds)
-        for j, kind in enumerate(kinds):
-            if _n_levels(kind) and not _has_repeats(matrix[observed.index, j]):
-                kinds[j], matrix[:, j] = Category([]), np.nan
-        if kinds == columns.kinds:
+        types = list(columns.types)
+        for j, column_type in enumerate(types):
+            if _n_levels(column_type) and not _has_repeats(matrix[observed.index, j]):
+                types[j], matrix[:, j] = Category([]), np.nan
+        if types == columns.types:
             return observed
-        columns = replace(columns, kinds=kinds)
+        columns = replace(columns, types=types)
 
 
 def _observe(
@@ -96,8 +96,8 @@ def _observe(
     )
 
 
-def _n_levels(kind: Kind) -> int:
-    return len(kind.levels) if isinstance(kind, Category) else 0
+def _n_levels(column_type: ColumnType) -> int:
+    return len(column_type.levels) if isinstance(column_type, Category) else 0
 
 
 def _has_repeats(codes: np.ndarray) -> bool:
@@ -123,8 +123,8 @@ def _copies_in_lookup_table(
 
     In a summary by cell, which gives each row once, the weights stand for the copies.
     """
-    has_one_column, weights = len(columns.kinds) == 1, rows.given_weights
-    n_levels = _n_levels(columns.kinds[0]) if has_one_column else 0
+    has_one_column, weights = len(columns.types) == 1, rows.given_weights
+    n_levels = _n_levels(columns.types[0]) if has_one_column else 0
     is_curve = has_one_column and not n_levels and not are_classes  # which is to be smoothed
     if rows.copies.max() > 1 or is_curve:
         copies = rows.copies

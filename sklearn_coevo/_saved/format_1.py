@@ -93,17 +93,17 @@ def _preprocessor(old: Record) -> Record:
         table = np.hstack([np.where(is_on, on[own], off[own]), missing[own], unknown[own]])
         encoders.append(encoder("levels", own, table=table))
 
-    kinds = [
+    types = [
         {TAG: "number"} if levels is None else {TAG: "category", "levels": levels}
         for levels in columns["levels"]
     ]
     return {
         TAG: "preprocessor",
-        "columns": {TAG: "columns", "names": columns["names"], "kinds": kinds},
+        "columns": {TAG: "columns", "names": columns["names"], "kinds": types},
         "encoders": [numbers, *(each for each in encoders if len(each["places"]))],
-        "original": np.arange(len(kinds)),
+        "original": np.arange(len(types)),
         "typical": encoding["baseline"],
-        "had_gaps": np.ones(len(kinds), dtype=bool),  # no gap widened the spread
+        "had_gaps": np.ones(len(types), dtype=bool),  # no gap widened the spread
     }
 
 

@@ -75,17 +75,17 @@ class PlainStateMixin:
         return twin
 
 
-def _parameters(kind: type) -> dict[str, Parameter]:
-    found = signature(kind).parameters.items()
+def _parameters(cls: type) -> dict[str, Parameter]:
+    found = signature(cls).parameters.items()
     return {name: p for name, p in found if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
 
 
-def _settings(kind: type, attributes: dict[str, Any]) -> dict[str, Any]:
+def _settings(cls: type, attributes: dict[str, Any]) -> dict[str, Any]:
     """Sort the attributes that do not come from fitting into their parts of the state."""
     other, requests = dict(attributes), {}
-    parameters = {name: other.pop(name) for name in _parameters(kind) if name in other}
+    parameters = {name: other.pop(name) for name in _parameters(cls) if name in other}
     if (held := other.pop("_metadata_request", None)) is not None:
-        for method in (name for name in vars(held) if hasattr(kind, f"set_{name}_request")):
+        for method in (name for name in vars(held) if hasattr(cls, f"set_{name}_request")):
             aliases = getattr(held, method).requests.items()
             requests[method] = {name: alias for name, alias in aliases if alias is not None}
     return {"parameters": parameters, "requests": requests, "other": other}

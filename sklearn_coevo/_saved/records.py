@@ -43,7 +43,7 @@ SECTIONS = {
 RECORDS: dict[str, tuple[type, str]] = {
     # The predictor
     "preprocessor": (Preprocessor, "columns encoders original typical had_gaps"),
-    "columns": (Columns, "names kinds"),
+    "columns": (Columns, "names kinds:types"),
     "number": (Number, ""),
     "duration": (Duration, ""),
     "time": (Time, ""),
@@ -83,7 +83,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "layout": (Layout, "n_features n_outputs tilted"),
     "linear": (Linear, "features slopes:coef bias variances"),
 }
-_TAGS = {kind: tag for tag, (kind, _) in RECORDS.items()}
+_TAGS = {cls: tag for tag, (cls, _) in RECORDS.items()}
 
 
 def fields_by_key(keys: str) -> dict[str, str]:
@@ -104,8 +104,8 @@ def pack(value: Any) -> Any:
 def unpack(value: Any) -> Any:
     """Undo `pack`."""
     if type(value) is dict and TAG in value:
-        kind, keys = RECORDS[value[TAG]]
-        return kind(**{field: unpack(value[key]) for key, field in fields_by_key(keys).items()})
+        cls, keys = RECORDS[value[TAG]]
+        return cls(**{field: unpack(value[key]) for key, field in fields_by_key(keys).items()})
     if type(value) is dict:
         return {key: unpack(item) for key, item in value.items()}
     return [unpack(item) for item in value] if type(value) is list else value

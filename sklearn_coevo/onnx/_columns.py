@@ -1,4 +1,4 @@
-"""The ONNX form of each kind of column: what the graph takes, and how it reads that.
+"""The ONNX form of each column type: what the graph takes, and how it reads that.
 
 Numbers, dates, times and durations enter as the floats that `Columns.read` gives.
 """
@@ -9,7 +9,7 @@ import numpy as np
 
 from .._inputs.encoding.preprocessor import Preprocessor
 from .._inputs.reading.cells import GAP_TEXTS
-from .._inputs.reading.columns import UNKNOWN, Category, Kind, Level
+from .._inputs.reading.columns import UNKNOWN, Category, ColumnType, Level
 from .._inputs.reading.table import Columns, label
 from ._graph import DOUBLE, ML_DOMAIN, TEXT, Graph, Tensor
 from ._search import pick, search
@@ -91,9 +91,9 @@ class TextLevels(Floats):
         return text
 
 
-def form_of(kind: Kind, is_text: bool, name: str) -> Floats:
+def form_of(column_type: ColumnType, is_text: bool, name: str) -> Floats:
     """Return the form of a column whose input is text, or is numbers."""
-    levels = kind.levels if isinstance(kind, Category) else None
+    levels = column_type.levels if isinstance(column_type, Category) else None
     if levels != [] and _are_texts(levels) != is_text:
         held, given = ("numbers", "text") if is_text else ("text", "numbers")
         raise ValueError(f"{name} holds {held}, but the graph would give it {given}.")
@@ -103,16 +103,17 @@ def form_of(kind: Kind, is_text: bool, name: str) -> Floats:
 def text_columns(preprocessor: Preprocessor) -> list[bool]:
     """Tell for each of the user's columns whether the graph should take it as text."""
     # A column of names keeps no level. Its typical value tells it from an empty column.
-    pairs = zip(preprocessor.columns.kinds, preprocessor.typical, strict=True)
+    pairs = zip(preprocessor.columns.types, preprocessor.typical, strict=True)
     return [
-        isinstance(kind, Category) and bool(_are_texts(kind.levels) if kind.levels else code < 0)
-        for kind, code in pairs
+        isinstance(column_type, Category)
+        and bool(_are_texts(column_type.levels) if column_type.levels else code < 0)
+        for column_type, code in pairs
     ]
 
 
 def read_columns(graph: Graph, columns: Columns, inputs: list[Tensor]) -> str:
     """Return the inputs, which hold the user's columns in order, as `Columns.read` would."""
-    n_columns = len(columns.kinds)
+    n_columns = len(columns.types)
     widths = [tensor.shape[1] or n_columns for tensor in inputs]
     if sum(widths) != n_columns:
         raise ValueError(f"The model takes {n_columns} columns, but its inputs have {widths}.")
@@ -122,7 +123,7 @@ def read_columns(graph: Graph, columns: Columns, inputs: list[Tensor]) -> str:
         is_text = tensor.dtype == TEXT
         values = tensor.name if is_text else graph.cast(tensor.name, DOUBLE)
         names = [label(columns.names, start + place) for place in range(width)]
-        forms = [form_of(columns.kinds[start + i], is_text, name) for i, name in enumerate(names)]
+        forms = [form_of(columns.types[start + i], is_text, name) for i, name in enumerate(names)]
         if all(type(form) is Floats for form in forms):
             parts.append(values)
         else:

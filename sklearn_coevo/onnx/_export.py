@@ -66,15 +66,15 @@ def to_onnx(estimator: Any, X: Any = None, *, dtype: DTypeLike | None = None) ->
     dtype = _choose_dtype(dtype, X, table)
 
     if steps:
-        kinds, (names, inputs) = None, _pipeline_inputs(steps, table, dtype)
+        types, (names, inputs) = None, _pipeline_inputs(steps, table, dtype)
     else:
         columns, is_text = model._preprocessor.columns, text_columns(model._preprocessor)
         _check_levels(columns, is_text, dtype)
-        names, kinds = columns.names, columns.kinds
+        names, types = columns.names, columns.types
         inputs = _declare_inputs(names, is_text, dtype, by_column=any(is_text))
     earlier = convert_steps(steps, inputs, dtype) if steps else None
     model_proto = _assemble(model, earlier, inputs, dtype)
-    describe_columns(model_proto, names, kinds)
+    describe_columns(model_proto, names, types)
     if table is not None:
         _check_agreement(model_proto, steps, model, table, dtype)
     return model_proto
@@ -88,9 +88,9 @@ def _first_rows(X: Any) -> Any:
 
 
 def _check_levels(columns: Columns, is_text: list[bool], dtype: np.dtype) -> None:
-    for j, kind in enumerate(columns.kinds):
+    for j, column_type in enumerate(columns.types):
         name = label(columns.names, j)
-        if isinstance(form := form_of(kind, is_text[j], name), NumberLevels):
+        if isinstance(form := form_of(column_type, is_text[j], name), NumberLevels):
             form.check(dtype, name)
 
 

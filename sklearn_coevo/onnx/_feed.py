@@ -13,12 +13,12 @@ from .._saved.records import pack, unpack
 from ._columns import form_of
 from ._graph import TEXT, describe
 
-_NAMES_KEY, _KINDS_KEY = "feature_names", "column_kinds"
+_NAMES_KEY, _TYPES_KEY = "feature_names", "column_kinds"
 
 
-def describe_columns(model_proto: Any, names: list[str] | None, kinds: list[Any] | None) -> None:
-    """Put in the model's metadata what `onnx_inputs` needs. A pipeline's columns have no kinds."""
-    for key, value in ((_NAMES_KEY, names), (_KINDS_KEY, kinds)):
+def describe_columns(model_proto: Any, names: list[str] | None, types: list[Any] | None) -> None:
+    """Put in the model's metadata what `onnx_inputs` needs. A pipeline's columns have no types."""
+    for key, value in ((_NAMES_KEY, names), (_TYPES_KEY, types)):
         if value:
             model_proto.metadata_props.add(key=key, value=json.dumps(pack(value)))
 
@@ -42,12 +42,12 @@ def onnx_inputs(model_proto: Any, X: Any) -> dict[str, np.ndarray]:
     inputs = [describe(value) for value in model_proto.graph.input]
     is_text = [tensor.dtype == TEXT for tensor in inputs for _ in range(tensor.shape[1] or 0)]
     metadata = {entry.key: entry.value for entry in model_proto.metadata_props}
-    names, kinds = (unpack(json.loads(metadata.get(k, "null"))) for k in (_NAMES_KEY, _KINDS_KEY))
-    if kinds:
-        read = Columns(names, kinds).read(X)
+    names, types = (unpack(json.loads(metadata.get(k, "null"))) for k in (_NAMES_KEY, _TYPES_KEY))
+    if types:
+        read = Columns(names, types).read(X)
         columns = [
-            form_of(kind, is_text[j], label(names, j)).feed(read[:, j])
-            for j, kind in enumerate(kinds)
+            form_of(column_type, is_text[j], label(names, j)).feed(read[:, j])
+            for j, column_type in enumerate(types)
         ]
     else:
         columns = _for_steps(X, names, is_text)

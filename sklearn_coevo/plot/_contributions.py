@@ -108,7 +108,7 @@ class ContributionDisplay:
         values = model._contributions(matrix, model._background(background))
         if output is None:
             output = int(values.sum(axis=(0, 1)).argmax()) if is_classifier(model) else 0
-        is_category = [isinstance(kind, Category) for kind in columns.kinds]
+        is_category = [isinstance(column_type, Category) for column_type in columns.types]
         display = cls(
             values[:, :, output],
             feature_names=column_names(model._preprocessor),

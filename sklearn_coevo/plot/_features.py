@@ -63,7 +63,7 @@ def choose_features(
 
     for j in columns:
         if j not in feature_of:
-            is_category = isinstance(preprocessor.columns.kinds[j], Category)
+            is_category = isinstance(preprocessor.columns.types[j], Category)
             fault = "categorical" if is_category else "constant in the training rows"
             raise ValueError(f"Column {names[j]!r} is {fault}: choose numeric features that vary.")
     pair = [feature_of[j] for j in columns]

@@ -184,7 +184,7 @@ class NeuronDisplay:
             class_names=list(map(str, model.classes_)) if is_classifier(model) else None,
             value_name="Prediction" if y is None else "Target",
             is_long=radius * reaches(axes, view) > _LONGEST,
-            are_dates=[isinstance(preprocessor.columns.kinds[j], Date) for j in columns],
+            are_dates=[isinstance(preprocessor.columns.types[j], Date) for j in columns],
         )
         return display.plot(ax, n_top=n_top, scatter_kw=scatter_kw, outline_kw=outline_kw)
 

@@ -51,7 +51,7 @@ def test_neither_the_container_nor_the_other_rows_matter(rows, repeats):
     first, expected = learn_columns(rows * repeats, weights)
     for table in containers(rows * repeats):
         columns, matrix = learn_columns(table, weights)
-        assert columns.kinds == first.kinds
+        assert columns.types == first.types
         assert_array_equal(matrix, expected)
         assert_array_equal(columns.read(table), expected)
         for i, row in enumerate(rows):

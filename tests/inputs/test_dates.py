@@ -22,7 +22,7 @@ def learn(values):
 
 
 @pytest.mark.parametrize(
-    ("value", "kind", "days"),
+    ("value", "column_type", "days"),
     [
         (date(1970, 1, 3), Date(None), 2),
         (np.datetime64("1969-12-31T18", "ns"), Date(None), -0.25),
@@ -40,9 +40,9 @@ def learn(values):
     ],
 )
 @pytest.mark.parametrize("repeats", [1, 20])
-def test_known_values(value, kind, days, repeats):
+def test_known_values(value, column_type, days, repeats):
     columns, matrix = learn([value, None] * repeats)
-    assert columns.kinds == [kind]
+    assert columns.types == [column_type]
     assert_array_equal(matrix.ravel(), [days, np.nan] * repeats)
     assert_array_equal(columns.read(columns.restore(matrix)), matrix)
 
@@ -76,7 +76,7 @@ def test_every_container_follows_pythons_clock(zone, start):
     frame = pd.DataFrame({"when": utc.tz_convert(zone)})
     for table in (frame, pl.from_pandas(frame), pa.table(frame), {"when": local}):
         columns, matrix = learn_columns(table, np.ones(150))
-        assert columns.kinds == [Date(zone)]
+        assert columns.types == [Date(zone)]
         assert_array_equal(matrix.ravel(), days)
 
 
@@ -146,7 +146,7 @@ def test_a_stray_word_among_dates_is_named():
 
 
 @pytest.mark.parametrize("n_rows", [1, 40])
-def test_kinds_are_not_mistaken_for_each_other(n_rows):
+def test_column_types_are_not_mistaken_for_each_other(n_rows):
     values = [1.5, datetime(2024, 1, 1), timedelta(1), time(3)]
     for trained in values:
         columns, _ = learn([trained])

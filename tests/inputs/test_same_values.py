@@ -99,7 +99,8 @@ def test_every_container_gives_the_same_levels_and_keeps_them_apart():
     learnt = [learn_columns(table, np.ones(8), list(VALUES)) for table in containers(rows)]
     for columns, matrix in learnt:
         assert columns == learnt[0][0]
-        assert [len(kind.levels) for kind in columns.kinds] == [3, 3, 2, 3, 3, 3, 3, 3, 3, 3]
+        n_levels = [len(column_type.levels) for column_type in columns.types]
+        assert n_levels == [3, 3, 2, 3, 3, 3, 3, 3, 3, 3]
         assert_array_equal(matrix, learnt[0][1])
         assert_array_equal(np.isnan(matrix), rows == GAP)
         assert np.nanmin(matrix) == 0

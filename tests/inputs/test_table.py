@@ -61,7 +61,7 @@ FORMATS = ["csr", "csc", "coo", "lil", "dok", "dia", "bsr"]
 def test_containers_of_numbers(convert, repeats):
     X = np.tile([[1, 0], [0, 1], [1, 1]], (repeats, 1))
     columns, matrix = learn(convert(X))
-    assert columns.kinds == [Number(), Number()]
+    assert columns.types == [Number(), Number()]
     assert matrix.dtype.kind == "f"
     assert_array_equal(matrix, X)
     assert_array_equal(columns.read(convert(X)), X)
@@ -108,7 +108,7 @@ def test_every_kind_of_frame_reads_alike(repeats):
     tables = frames(repeats)
     for table in tables:
         columns, matrix = learn(table)
-        assert columns.kinds == [Category(["blue", "red"]), Number(), Number(), Number()]
+        assert columns.types == [Category(["blue", "red"]), Number(), Number(), Number()]
         assert_array_equal(matrix, expected)
     for table in tables:
         assert_array_equal(columns.read(table), expected)
@@ -173,7 +173,7 @@ def test_a_column_that_was_empty_in_training_accepts_text():
 )
 def test_numbers_stored_as_text(texts, expected):
     columns, matrix = learn(column(texts))
-    assert columns.kinds == [Number()]
+    assert columns.types == [Number()]
     assert_array_equal(matrix.ravel(), expected)
     for text, number in zip(texts, expected, strict=True):
         assert_array_equal(columns.read(column([text])), [[number]])
@@ -249,18 +249,18 @@ def test_names_are_checked_for_an_estimator():
     [["2", "4", "more"], ["36 months", "60 months"], ["-", "+"], [*"1234567", "A1", "B2", "C3"]],
 )
 def test_codes_among_words_are_categories(values):
-    assert learn(column(values * 5))[0].kinds == [Category(sorted(values))]
+    assert learn(column(values * 5))[0].types == [Category(sorted(values))]
 
 
 @pytest.mark.parametrize("chosen", [[1], ["zip"], [False, True, False], pd.Index(["zip"])])
 def test_categorical_features(chosen):
     X = pd.DataFrame({"n": [1, 2] * 5, "zip": ["20", "10"] * 5, "text": ["a", "b"] * 5})
-    assert learn(X, chosen)[0].kinds == [Number(), Category(["10", "20"]), Category(["a", "b"])]
+    assert learn(X, chosen)[0].types == [Number(), Category(["10", "20"]), Category(["a", "b"])]
 
 
 def test_a_categorical_dtype_counts_unless_categorical_features_is_none():
     X = pd.DataFrame({"zip": pd.Categorical([20, 10] * 5)})
-    assert learn(X)[0].kinds == [Category([10, 20])]
+    assert learn(X)[0].types == [Category([10, 20])]
     assert_array_equal(learn(X, None)[1].ravel(), [20, 10] * 5)
     with pytest.raises(ValueError, match="categorical_features"):
         learn(column(["a", "b"]), None)
@@ -274,7 +274,7 @@ def test_bad_categorical_features(chosen):
 
 def test_bins_are_categories():
     X = pd.DataFrame({"age": pd.cut([5, 15] * 5, [0, 10, 20])})
-    assert learn(X)[0].kinds == [Category(["(0, 10]", "(10, 20]"])]
+    assert learn(X)[0].types == [Category(["(0, 10]", "(10, 20]"])]
 
 
 def test_declared_columns_leave_the_input_alone():
@@ -326,7 +326,7 @@ def test_a_lazy_frame_is_refused():
 @pytest.mark.parametrize("repeats", [1, 20])
 def test_undeclared_text(values, levels, codes, repeats):
     columns, matrix = learn(column(values * repeats))
-    assert columns.kinds == [Category(levels)]
+    assert columns.types == [Category(levels)]
     assert_array_equal(matrix.ravel(), codes * repeats)
 
 
@@ -334,7 +334,7 @@ def test_undeclared_text(values, levels, codes, repeats):
 def test_rows_without_weight_teach_nothing(repeats):
     X = pd.DataFrame({"kind": ["a", "b", "c"] * repeats, "n": [nan, 1, nan] * repeats})
     columns, matrix = learn(X, weights=np.tile([1, 0, 2], repeats))
-    assert columns.kinds == [Category(["a", "c"]), Category([])]
+    assert columns.types == [Category(["a", "c"]), Category([])]
     assert_array_equal(matrix, [[0, nan], [-1, -1], [1, nan]] * repeats)
     assert columns.restore(matrix[:3]).tolist() == [["a", None], [None, None], ["c", None]]
 

@@ -55,12 +55,12 @@ class FeatureLearner:
         seen: dict[bytes, int] = {}
         maps, gaps, days = {}, {}, {}
         is_first_copy = np.diff(indices, prepend=-1) != 0
-        for j, kind in enumerate(columns.kinds):
+        for j, column_type in enumerate(columns.types):
             values = matrix[:, j][indices].astype(np.float64) + 0.0  # the sum turns -0.0 into 0.0
             missing = np.isnan(values)
             self._had_gaps[j] = missing.any()
-            self._original[j] = seen.setdefault(_digest(values, type(kind).__name__), j)
-            if self._original[j] != j or isinstance(kind, Category) or missing.all():
+            self._original[j] = seen.setdefault(_digest(values, type(column_type).__name__), j)
+            if self._original[j] != j or isinstance(column_type, Category) or missing.all():
                 continue
             if missing.sum() > 1 and seen.setdefault(_digest(missing, ""), j) == j:
                 gaps[j] = missing.sum()
@@ -75,14 +75,14 @@ class FeatureLearner:
             self._typical[j] = maps[j]["fill"]
             if robust and len(distinct) > 2:
                 self._straight[j] = straight_map(distinct, counts)
-            if kind.periods:
+            if column_type.periods:
                 days[j] = distinct
         self._numbers = numbers_of(maps, 0)
         self._encoders: list[Encoder] = [self._numbers]
         self._n_features = len(maps)
         self._add_gaps(gaps)
         for j, distinct in days.items():
-            self._add(cycles_of(j, distinct, columns.kinds[j].periods, self._n_features))
+            self._add(cycles_of(j, distinct, columns.types[j].periods, self._n_features))
 
     def features(self) -> np.ndarray:
         """Return the rows' features so far; refuse if they and the trend's would be too many."""
@@ -100,9 +100,9 @@ class FeatureLearner:
     ) -> Features:
         """Add the categories and the trend. `shares` are the rows' parts of their observations."""
         tallies = {
-            j: Tally.of(self._matrix[self._indices, j], len(kind.levels), shares)
-            for j, kind in enumerate(self._columns.kinds)
-            if isinstance(kind, Category) and kind.levels and self._original[j] == j
+            j: Tally.of(self._matrix[self._indices, j], len(column_type.levels), shares)
+            for j, column_type in enumerate(self._columns.types)
+            if isinstance(column_type, Category) and column_type.levels and self._original[j] == j
         }
         effects, crossed = self._add_categories(tallies, targets, weights, units)
         self._forget_unused(tallies)
@@ -153,11 +153,13 @@ class FeatureLearner:
         used = {encoder.source[0] for encoder in self._encoders if isinstance(encoder, Levels)}
         for j in used:
             self._typical[j] = tallies[j].counts[:-2].argmax()
-        kinds = [
-            Category([]) if isinstance(kind, Category) and original not in used else kind
-            for kind, original in zip(self._columns.kinds, self._original, strict=True)
+        types = [
+            Category([])
+            if isinstance(column_type, Category) and original not in used
+            else column_type
+            for column_type, original in zip(self._columns.types, self._original, strict=True)
         ]
-        self._columns = replace(self._columns, kinds=kinds)
+        self._columns = replace(self._columns, types=types)
 
     def _preprocessor(self) -> Preprocessor:
         return Preprocessor(
@@ -176,5 +178,5 @@ class FeatureLearner:
         self._add(Levels(np.full(len(table), j), self._next_places(len(table)), table))
 
 
-def _digest(values: np.ndarray, kind: str) -> bytes:
-    return hashlib.sha256(values.tobytes()).digest() + kind.encode()
+def _digest(values: np.ndarray, type_name: str) -> bytes:
+    return hashlib.sha256(values.tobytes()).digest() + type_name.encode()

@@ -1,4 +1,4 @@
-"""The kinds of column: each reads cells as floats, with NaN for a gap, and restores them."""
+"""The column types: each reads cells as floats, with NaN for a gap, and restores them."""
 
 import re
 from dataclasses import dataclass
@@ -21,8 +21,8 @@ _LOCAL_TEXT = re.compile(r"([1-9]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{
 _UTC_TEXT = re.compile(rf"{_LOCAL_TEXT.pattern}(?:(?<=:\d\d|\d{{3}})(?:Z|\+00:00))?", re.A)
 
 
-class Kind:
-    """A kind of column. Unless it says otherwise, it measures values of the type ``holds``."""
+class ColumnType:
+    """A column type. Unless it says otherwise, it measures values of the type ``holds``."""
 
     periods: ClassVar[tuple[float, ...]] = ()  # of the cycles that may matter, in days
     holds: ClassVar[Any]
@@ -63,7 +63,7 @@ class Kind:
 
 
 @dataclass(frozen=True)
-class Number(Kind):
+class Number(ColumnType):
     """Numbers and booleans."""
 
     holds, dtypes = (int, float), "biuf"
@@ -74,7 +74,7 @@ class Number(Kind):
 
 
 @dataclass(frozen=True)
-class Duration(Kind):
+class Duration(ColumnType):
     """Lengths of time, in days."""
 
     holds, dtypes = timedelta, "m"
@@ -88,7 +88,7 @@ class Duration(Kind):
 
 
 @dataclass(frozen=True)
-class Time(Kind):
+class Time(ColumnType):
     """Times of day, in days since midnight."""
 
     periods, holds = (1.0,), time
@@ -102,7 +102,7 @@ class Time(Kind):
 
 
 @dataclass(frozen=True)
-class Date(Kind):
+class Date(ColumnType):
     """Dates, in days since 1970-01-01 on the wall clock of ``zone``."""
 
     zone: str | None = None  # such as "Europe/Paris"
@@ -144,7 +144,7 @@ class Date(Kind):
 
 
 @dataclass(frozen=True)
-class Category(Kind):
+class Category(ColumnType):
     """Categories, by their places in ``levels``. Without levels, anything is accepted."""
 
     levels: list[Level]

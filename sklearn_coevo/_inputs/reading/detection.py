@@ -1,4 +1,4 @@
-"""Tells the kind of a column from its training cells."""
+"""Tells the type of a column from its training cells."""
 
 import re
 from collections import Counter
@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from .cells import GAP_TEXTS, parse, plain, spell
-from .columns import Category, Date, Duration, Kind, Number, Time
+from .columns import Category, ColumnType, Date, Duration, Number, Time
 from .series import Cells, Instants, as_list
 from .zones import name_of
 
-_MEASURED: tuple[Kind, ...] = (Number(), Date(), Time(), Duration())
+_MEASURED: tuple[ColumnType, ...] = (Number(), Date(), Time(), Duration())
 # The patterns below never read a value: they only choose between a category and an error.
 _DIGITS = r"(?:\d{1,3}(?:[,.'\s]\d{2,3})*[,.'\s]\d{3}(?:[.,]\d+)?|\d*[.,]?\d+(?:[eE][-+]?\d+)?)"
 _AMOUNT = re.compile(rf"[-+(\u2212]?(?:[A-Z]{{0,2}}[$€£¥₹])?\s?-?{_DIGITS}\s?[$€£¥₹%]?[-)]?")
@@ -33,13 +33,13 @@ _FEW_NUMBERS = 3  # beside a word, as in "2", "4", "more", so few whole numbers 
 _FEW_AMOUNTS = 10  # and so are this few of one unit, as in "36 months", "60 months"
 
 
-def detect(cells: Cells, label: str, is_declared: bool, allow_categories: bool) -> Kind:
-    """Return the kind of a column, given its cells on the rows that count."""
+def detect(cells: Cells, label: str, is_declared: bool, allow_categories: bool) -> ColumnType:
+    """Return the type of a column, given its cells on the rows that count."""
     if isinstance(cells, Instants):
         if not is_declared and not np.isnat(cells.utc).all():
             return Date(cells.zone)
         cells = Instants(np.unique(cells.utc), cells.zone)
-    elif isinstance(cells, np.ndarray):  # one value tells the kind of a typed column
+    elif isinstance(cells, np.ndarray):  # one value tells the type of a typed array
         cells = np.unique(cells) if is_declared else cells[~np.isnan(cells)][:1]
     values = [plain(cell, label) for cell in as_list(cells)]
     if is_declared:
@@ -49,7 +49,7 @@ def detect(cells: Cells, label: str, is_declared: bool, allow_categories: bool) 
     are_codes = allow_categories and any(
         _ZERO_PADDED.fullmatch(v) for v in parsed if type(v) is str
     )
-    if parsed and not are_codes and (measured := _measured_kind(parsed, label)):
+    if parsed and not are_codes and (measured := _measured_type(parsed, label)):
         return measured
     if not allow_categories:
         return Number()
@@ -64,22 +64,23 @@ def _category(values: Iterable[Any]) -> Category:
     return Category(sorted(set(levels if are_numbers else map(spell, levels))))
 
 
-def _measured_kind(parsed: dict[Any, Any], label: str) -> Kind | None:
-    """Return the kind that all values share, or None for categories; refuse a near miss."""
-    for kind in _MEASURED:
-        if all(isinstance(meaning, kind.holds) for meaning in parsed.values()):
-            return Date(_shared_zone(parsed.values())) if kind == Date() else kind
+def _measured_type(parsed: dict[Any, Any], label: str) -> ColumnType | None:
+    """Return the type that all values share, or None for categories; refuse a near miss."""
+    for column_type in _MEASURED:
+        if all(isinstance(meaning, column_type.holds) for meaning in parsed.values()):
+            return Date(_shared_zone(parsed.values())) if column_type == Date() else column_type
     words = [meaning for meaning in parsed.values() if isinstance(meaning, str)]
     numbers = [meaning for meaning in parsed.values() if isinstance(meaning, Number.holds)]
     n_times = len(parsed) - len(numbers) - sum(not _DATE_LIKE.search(word) for word in words)
     if 2 * n_times >= len(parsed):
-        kinds = (k for m in parsed.values() for k in _MEASURED[1:] if isinstance(m, k.holds))
-        kind = next(kinds, Date())
+        types = (k for m in parsed.values() for k in _MEASURED[1:] if isinstance(m, k.holds))
+        column_type = next(types, Date())
     elif _are_meant_as_numbers(numbers, words):
-        kind = Number()
+        column_type = Number()
     else:
         return None
-    raise kind.refusal(next(v for v, m in parsed.items() if not isinstance(m, kind.holds)), label)
+    misfit = next(v for v, m in parsed.items() if not isinstance(m, column_type.holds))
+    raise column_type.refusal(misfit, label)
 
 
 def _are_meant_as_numbers(numbers: list[float], words: list[str]) -> bool:

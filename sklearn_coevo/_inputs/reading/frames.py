@@ -1,6 +1,6 @@
 """How columns leave pandas, polars and pyarrow.
 
-A library only hands its values over: what they mean is decided by the kind of the column. Each
+A library only hands its values over: what they mean is decided by the type of the column. Each
 is called directly, since a wrapper around each series would cost more than predicting one row.
 """
 

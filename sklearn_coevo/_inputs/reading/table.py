@@ -1,6 +1,6 @@
 """Whatever the user passes -> a float matrix with one column for each of the user's.
 
-Each column's kind says what its floats mean. NaN is a gap, and nothing is infinite.
+Each column's type says what its floats mean. NaN is a gap, and nothing is infinite.
 """
 
 import warnings
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .cells import infinity_error
-from .columns import Category, Kind, Number
+from .columns import Category, ColumnType, Number
 from .containers import Table
 from .detection import detect
 from .series import Cells, Column
@@ -24,7 +24,7 @@ class Columns:
     """How to read each of the user's columns."""
 
     names: list[str] | None
-    kinds: list[Kind]
+    types: list[ColumnType]
 
     def read(self, X: Any, estimator: Any = None) -> np.ndarray:
         """Return ``X`` as a float matrix, which may be ``X`` itself: never write to it.
@@ -34,13 +34,13 @@ class Columns:
         if isinstance(X, dict) and self.names and X.keys() == set(self.names):
             X = {name: X[name] for name in self.names}
         table = Table(X)
-        if table.names != self.names or table.shape[1] != len(self.kinds):
+        if table.names != self.names or table.shape[1] != len(self.types):
             self._check_features(table, estimator)
         matrix = table.floats() if self._are_numbers() else None
         if matrix is None:
             matrix = np.empty(table.shape, order="F")
             for j, column in enumerate(table.columns()):
-                matrix[:, j] = _read(self.kinds[j], column, label(self.names, j))
+                matrix[:, j] = _read(self.types[j], column, label(self.names, j))
         return _refuse_infinity(matrix, self.names)
 
     def restore(self, matrix: np.ndarray) -> np.ndarray:
@@ -48,12 +48,12 @@ class Columns:
         if self._are_numbers():
             return matrix
         restored = np.empty(matrix.shape, dtype=object)
-        for j, kind in enumerate(self.kinds):
-            restored[:, j] = kind.restore(matrix[:, j])
+        for j, column_type in enumerate(self.types):
+            restored[:, j] = column_type.restore(matrix[:, j])
         return restored
 
     def _are_numbers(self) -> bool:
-        return set(map(type, self.kinds)) == {Number}
+        return set(map(type, self.types)) == {Number}
 
     def _check_features(self, table: Table, estimator: Any) -> None:
         # In scikit-learn's words. Its own check does not know dicts, nor pyarrow in all versions.
@@ -77,9 +77,9 @@ class Columns:
             has, was = ("has", "without") if table.names else ("does not have valid", "with")
             message = f"X {has} feature names, but {model} was fitted {was} feature names"
             warnings.warn(message, stacklevel=4)
-        if table.shape[1] != len(self.kinds):
+        if table.shape[1] != len(self.types):
             raise ValueError(
-                f"X has {table.shape[1]} features, but {model} is expecting {len(self.kinds)} "
+                f"X has {table.shape[1]} features, but {model} is expecting {len(self.types)} "
                 "features as input."
             )
 
@@ -101,21 +101,21 @@ def learn_columns(
     rows = slice(None) if weights.all() else np.flatnonzero(weights)
     floats = None if declared.any() else table.floats()
     matrix = np.empty(table.shape, order="F") if floats is None else floats
-    kinds = []
+    types = []
     for j, column in enumerate(table.columns()):
         name = label(table.names, j)
-        kinds.append(
+        types.append(
             detect(_cells_on(rows, column), name, declared[j], categorical_features is not None)
         )
-        if floats is None or isinstance(kinds[j], Category):
+        if floats is None or isinstance(types[j], Category):
             matrix = matrix.copy() if matrix is floats else matrix
-            matrix[:, j] = _read(kinds[j], column, name)
-    return Columns(table.names, kinds), _refuse_infinity(matrix, table.names)
+            matrix[:, j] = _read(types[j], column, name)
+    return Columns(table.names, types), _refuse_infinity(matrix, table.names)
 
 
 def note_features(estimator: Any, columns: Columns) -> None:
     """Set ``n_features_in_`` and ``feature_names_in_``, as scikit-learn does when fitting."""
-    estimator.n_features_in_ = len(columns.kinds)
+    estimator.n_features_in_ = len(columns.types)
     vars(estimator).pop("feature_names_in_", None)
     if columns.names:
         estimator.feature_names_in_ = np.array(columns.names, dtype=object)
@@ -126,9 +126,10 @@ def label(names: list[str] | None, j: int) -> str:
     return f"Column {names[j] if names else j!r} of X"
 
 
-def _read(kind: Kind, column: Column, name: str) -> np.ndarray:
+def _read(column_type: ColumnType, column: Column, name: str) -> np.ndarray:
     cells, places = column
-    return kind.read(cells, name) if places is None else kind.read(cells, name)[places]
+    values = column_type.read(cells, name)
+    return values if places is None else values[places]
 
 
 def _cells_on(rows: Any, column: Column) -> Cells:
