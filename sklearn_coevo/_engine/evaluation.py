@@ -104,7 +104,7 @@ class ResidualGuide:
             :, self._rng.choice(len(chances), count, p=chances / chances.sum())
         ]
 
-    def promise(self) -> np.ndarray:
+    def feature_scores(self) -> np.ndarray:
         """Return how strongly that gradient follows each feature and its square."""
         powers = self._batch.lifted[:-1]
         powers = (powers - powers.mean(axis=1, keepdims=True)) / (powers.std(axis=1)[:, None] + 0.1)

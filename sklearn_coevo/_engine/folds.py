@@ -41,32 +41,32 @@ def make_folds(
     return folds
 
 
-def units_to_hold_out(data: Data, fraction: float | None) -> int:
-    """Return on how many units an island validates."""
+def n_groups_to_hold_out(data: Data, fraction: float | None) -> int:
+    """Return on how many split groups an island validates."""
     if not fraction:
         return 0
-    units = data.units[data.can_validate]
-    n_units = len(np.unique(units))
-    size = int(min(fraction, tuning.VALIDATION_ROWS / len(units)) * n_units + 0.25)
-    return min(max(size, data.is_grouped), n_units - 1)
+    split_groups = data.split_groups[data.can_validate]
+    n_groups = len(np.unique(split_groups))
+    size = int(min(fraction, tuning.VALIDATION_ROWS / len(split_groups)) * n_groups + 0.25)
+    return min(max(size, data.is_grouped), n_groups - 1)
 
 
 def _deal(
     data: Data, fraction: float | None, n_folds: int, rng: np.random.Generator
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """Return splits that keep each unit's rows together; none if no unit can be spared."""
-    units = np.unique(data.units[data.can_validate], return_inverse=True)[1]
+    split_groups = np.unique(data.split_groups[data.can_validate], return_inverse=True)[1]
     targets = data.rows.targets[data.can_validate]
-    n_units, size = int(units.max()) + 1, units_to_hold_out(data, fraction)
+    n_groups, size = int(split_groups.max()) + 1, n_groups_to_hold_out(data, fraction)
     if not size:
         return []
-    order = rng.permutation(n_units)
+    order = rng.permutation(n_groups)
     if targets.ndim == 1:
         # Dealing class after class at the golden ratio puts each one evenly into any window.
-        classes = targets[np.unique(units, return_index=True)[1]]
+        classes = targets[np.unique(split_groups, return_index=True)[1]]
         by_class = order[np.argsort(classes[order], kind="stable")]
-        order = by_class[np.argsort((rng.random() + np.arange(n_units) * _GOLDEN) % 1)]
-    places = np.argsort(order)[units]
-    windows = np.zeros((n_folds, len(data.units)), dtype=bool)
-    windows[:, data.can_validate] = [(places - k * size) % n_units < size for k in range(n_folds)]
+        order = by_class[np.argsort((rng.random() + np.arange(n_groups) * _GOLDEN) % 1)]
+    places = np.argsort(order)[split_groups]
+    windows = np.zeros((n_folds, len(data.split_groups)), dtype=bool)
+    windows[:, data.can_validate] = [(places - k * size) % n_groups < size for k in range(n_folds)]
     return [(np.flatnonzero(~window), np.flatnonzero(window)) for window in windows]

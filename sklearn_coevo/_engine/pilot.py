@@ -12,7 +12,7 @@ from .._learning.weighted import OutputNoise, Weighted
 from .._rbf.network import RBFNetwork
 from . import tuning
 from .archipelago import Archipelago, HeldOut, Run
-from .folds import Fold, make_folds, units_to_hold_out
+from .folds import Fold, make_folds, n_groups_to_hold_out
 from .planning import Plan
 
 
@@ -33,7 +33,7 @@ def useful_warps(
     for own, fold in zip(candidates, folds, strict=True):
         outputs = _run(short, fold, seed, deadline).predict(features)
         # Both are judged after the warp, where no far or mistyped target outweighs the rest.
-        images = data.target.units(own.target.restore(outputs)).T
+        images = data.target.to_training_scale(own.target.restore(outputs)).T
         errors.append(plan.loss.by_output(images, targets))
     weights = weights / weights.sum()
     harm = errors[0] - errors[1]
@@ -79,7 +79,7 @@ def pilot_outputs(plan: Plan, data: Data, run: Run, deadline: float) -> HeldOut 
 
     The pilot only calibrates. None means that no row can be spared.
     """
-    if not units_to_hold_out(data, tuning.PILOT_FRACTION):
+    if not n_groups_to_hold_out(data, tuning.PILOT_FRACTION):
         return None
     fold = make_folds(data, tuning.PILOT_FRACTION, 1, np.random.default_rng(run.race.seed))[0]
     blind = replace(fold, validation=fold.training, everything=fold.training)

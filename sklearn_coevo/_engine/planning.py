@@ -19,7 +19,7 @@ from ..credit import (
     WeightCredit,
 )
 from . import tuning
-from .folds import units_to_hold_out
+from .folds import n_groups_to_hold_out
 
 MEMORY_LIMIT = 8 * 2**30
 
@@ -106,7 +106,7 @@ def make_plan(
         rows.n_outputs,
         len(rows),
     )
-    validates = bool(data.validation or data.splits or units_to_hold_out(data, fraction))
+    validates = bool(data.validation or data.splits or n_groups_to_hold_out(data, fraction))
     mode = check_option(
         "learning_mode", params["learning_mode"], ("none", "baldwinian", "lamarckian")
     )

@@ -260,8 +260,8 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
         coverage = check_number("coverage", coverage, 0, 1, "()")
         values, noise, added = np.hstack([self._with_spread(block) for block in self._read(X)])
         target = self._target
-        limits = target.units(target.limits)
-        ends = self._spread.ends(target.units(values), noise, added, limits, coverage)
+        limits = target.to_training_scale(target.limits)
+        ends = self._spread.ends(target.to_training_scale(values), noise, added, limits, coverage)
         return np.moveaxis(target.shape(target.restore(ends)), 0, -1)
 
     def predict_gradient(self, X: ArrayLike) -> np.ndarray:
@@ -312,14 +312,14 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
         preprocessor, spread = self._preprocessor, self._spread
         features = preprocessor.transform(block)
         values = self._inverse_link(self._outputs_of(features))
-        units = self._target.units(values)
+        scaled = self._target.to_training_scale(values)
         unknown = preprocessor.unknown(block) @ spread.unknown_variances
         remote = spread.remoteness(features, preprocessor.numbers.overshoot(block))
         if self._log_range is not None:
             # These are variances of the logarithm. Far from the data, a prediction below the
             # target's mean, which is the unit, is no reason for confidence.
-            unknown, remote = unknown * np.square(units), remote * np.square(units.clip(1))
-        return np.stack([values, spread.noise(features, units), unknown + remote])
+            unknown, remote = unknown * np.square(scaled), remote * np.square(scaled.clip(1))
+        return np.stack([values, spread.noise(features, scaled), unknown + remote])
 
     def _choose_loss(self, readout: str) -> Loss:
         name = check_option("loss", self.loss, regression_losses(0.5))

@@ -63,11 +63,15 @@ class Gaussians:
         return genes
 
     def propose(
-        self, parents: np.ndarray, sites: np.ndarray, promise: np.ndarray, rng: np.random.Generator
+        self,
+        parents: np.ndarray,
+        sites: np.ndarray,
+        feature_scores: np.ndarray,
+        rng: np.random.Generator,
     ) -> np.ndarray:
         """Return a child of each parent.
 
-        Each column of `sites` is a place where the error is large, and `promise` says how
+        Each column of `sites` is a place where the error is large, and `feature_scores` says how
         strongly the error follows each feature.
         """
         layout, births, children = self.layout, self.births, parents.copy()
@@ -137,7 +141,11 @@ class SparseGaussians(Gaussians):
         return np.where(np.isinf(genes), genes, mutated)
 
     def propose(
-        self, parents: np.ndarray, sites: np.ndarray, promise: np.ndarray, rng: np.random.Generator
+        self,
+        parents: np.ndarray,
+        sites: np.ndarray,
+        feature_scores: np.ndarray,
+        rng: np.random.Generator,
     ) -> np.ndarray:
         """Return children that keep some of their parents' columns, and take up one at the site."""
         children, count = parents.copy(), parents.shape[1]
@@ -154,9 +162,11 @@ class SparseGaussians(Gaussians):
         widths[~kept[places]] = np.inf
         moved = rng.random(count) < self.births.moves[0]
         centers[:, moved] = sites[:, moved]
-        # Columns are drawn by their promise, by their use among the parents, and at random.
-        promises = np.bincount(places, promise) / np.sqrt(np.bincount(places)) + 1e-30
-        chances = promises / promises.sum() + used.sum(axis=1) / used.sum() + 1 / len(columns)
+        # Columns are drawn by their score, by their use among the parents, and at random.
+        column_scores = np.bincount(places, feature_scores) / np.sqrt(np.bincount(places)) + 1e-30
+        chances = (
+            column_scores / column_scores.sum() + used.sum(axis=1) / used.sum() + 1 / len(columns)
+        )
         new = rng.choice(len(columns), count, p=chances / chances.sum())
         self._take_up(children, sites, places[:, None] == new, rng)
         return children

@@ -18,7 +18,7 @@ class Guide(Protocol):
     def sites(self, count: int) -> np.ndarray:
         """Return points, one in each column, drawn where the leading network errs."""
 
-    def promise(self) -> np.ndarray:
+    def feature_scores(self) -> np.ndarray:
         """Return how strongly the leading network's error follows each feature."""
 
     def chooser(self, genes: np.ndarray) -> Chooser:
@@ -47,8 +47,8 @@ def breed_guided(
     # Tournaments of two on credit choose the parents.
     rivals = rng.choice(survivors.ravel(), (2, len(free)))
     parents = rivals[ranks[rivals].argmin(axis=0), np.arange(len(free))]
-    sites, promise = guide.sites(len(free)), guide.promise()
-    children = gaussians.propose(populations.genes[:, parents], sites, promise, rng)
+    sites, feature_scores = guide.sites(len(free)), guide.feature_scores()
+    children = gaussians.propose(populations.genes[:, parents], sites, feature_scores, rng)
     populations.replace_neurons(free, children, parents)
 
     choose = guide.chooser(populations.genes)

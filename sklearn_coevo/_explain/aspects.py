@@ -38,7 +38,7 @@ class Aspect:
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class ColumnAspects:
     """A column's aspects. Neurons are products over them, and the linear part is a sum."""
 
     name: str
@@ -50,7 +50,7 @@ class Column:
     missing: np.ndarray | None  # their values at a gap, if a number had gaps
 
 
-def describe_column(preprocessor: Preprocessor, summary: Summary, j: int) -> Column:
+def describe_column(preprocessor: Preprocessor, summary: Summary, j: int) -> ColumnAspects:
     """Return the aspects of a column that has features."""
     name, column_type = plain(column_names(preprocessor)[j]), preprocessor.columns.types[j]
     places, typical = np.flatnonzero(preprocessor.source == j), preprocessor.typical[j]
@@ -69,7 +69,7 @@ def describe_column(preprocessor: Preprocessor, summary: Summary, j: int) -> Col
     if isinstance(column_type, Category):
         codes = np.r_[np.arange(len(column_type.levels)), [np.nan] * int(preprocessor.had_gaps[j])]
         aspect(name, "levels", codes, places, partial(_levels, column_type))
-        return Column(name, aspects, typical, flag, np.empty(0), places, missing)
+        return ColumnAspects(name, aspects, typical, flag, np.empty(0), places, missing)
 
     for encoder in preprocessor.encoders:
         own = encoder.places[encoder.source == j]
@@ -100,7 +100,7 @@ def describe_column(preprocessor: Preprocessor, summary: Summary, j: int) -> Col
         aspect(name, "line" if len(grid) > 2 else "levels", grid, sizes, size_words)
     if preprocessor.had_gaps[j]:
         missing = features(np.array([np.nan]), places)[0]
-    return Column(name, aspects, typical, flag, features(ends, flag)[0], places, missing)
+    return ColumnAspects(name, aspects, typical, flag, features(ends, flag)[0], places, missing)
 
 
 def _levels(column_type: Category, codes: np.ndarray) -> list[str]:

@@ -12,9 +12,11 @@ from .._rbf.network import RBFNetwork
 def sum_by_column(values: np.ndarray, source: np.ndarray, n_columns: int) -> np.ndarray:
     """Add up the features on the first axis, whose columns `source` gives."""
     count = len(source)
-    summer = sparse.csc_array((np.ones(count), source, np.arange(count + 1)), (n_columns, count))
+    indicators = sparse.csc_array(
+        (np.ones(count), source, np.arange(count + 1)), (n_columns, count)
+    )
     flat = values.reshape(count, int(np.prod(values.shape[1:])))
-    return (summer @ flat).reshape(n_columns, *values.shape[1:])
+    return (indicators @ flat).reshape(n_columns, *values.shape[1:])
 
 
 @dataclass(frozen=True, eq=False)

@@ -98,9 +98,9 @@ def _estimate(
     means, scatter, rows = np.zeros(known.shape), np.zeros(len(known)), np.arange(len(known))
     for done in range(1, _MAX_ROUNDS + 1):
         found = neurons.solve(partial(by_walks, seed=done), is_chosen, 2, features[rows], starts)
-        surprise = found - means[rows]
-        means[rows] += surprise / done
-        scatter[rows] += np.square(surprise / unit).sum(axis=(1, 2)) * (1 - 1 / done)
+        delta = found - means[rows]
+        means[rows] += delta / done
+        scatter[rows] += np.square(delta / unit).sum(axis=(1, 2)) * (1 - 1 / done)
         sizes = np.square((known[rows] + means[rows]) / unit).sum(axis=(1, 2)) + noticeable
         rows = rows[(scatter[rows] > _TOLERANCE**2 * sizes * done * (done - 1)) | (done == 1)]
         if not len(rows):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._rbf.network import RBFNetwork
-from .aspects import Aspect, Column
+from .aspects import Aspect, ColumnAspects
 from .wording import amounts, glued, percent, together
 
 _ROUGHLY_HALF = 0.02
@@ -23,7 +23,7 @@ class Term(NamedTuple):
 
 
 def neuron_term(
-    network: RBFNetwork, neuron: int, columns: list[Column], max_levels: int | None
+    network: RBFNetwork, neuron: int, columns: list[ColumnAspects], max_levels: int | None
 ) -> Term:
     """Describe an upright neuron by the amount that it reaches, and where it does."""
     center, width = network.centers[neuron], network.widths[neuron]
@@ -119,7 +119,7 @@ def _along_values(aspect: Aspect, values: np.ndarray, logs: np.ndarray) -> str:
     return f"{lead} ({', '.join(notes)})" if notes else lead
 
 
-def linear_term(coef: np.ndarray, column: Column, max_levels: int | None) -> Term:
+def linear_term(coef: np.ndarray, column: ColumnAspects, max_levels: int | None) -> Term:
     """Describe what the linear part adds for a column, beside its typical value."""
     phrases, constant = [], column.present @ coef[column.flag]
     for aspect in column.aspects:

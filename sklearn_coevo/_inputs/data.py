@@ -58,9 +58,9 @@ class Data(Generic[Target]):
     features: Features
     target: Target
     rows: Rows
-    units: np.ndarray  # numbers from 0, shared by rows that must be held out together
+    split_groups: np.ndarray  # numbers from 0, shared by rows that must be held out together
     can_validate: np.ndarray  # False for rows that every island trains on
-    is_grouped: bool  # the units are the user's groups
+    is_grouped: bool  # the split groups are the user's groups
     splits: list[tuple[np.ndarray, np.ndarray]] | None  # the user's own
     validation: Rows | None
     fingerprint: str
@@ -79,7 +79,9 @@ def prepare_classes(estimator: BaseEstimator, given: Arguments, class_weight: An
     weights = check_weights(given.sample_weight, len(numbers))
     factors = weigh_classes(target, numbers, weights, class_weight)
     weights *= factors[numbers] > 0
-    training = _training(estimator, given, numbers[:, None].astype(float), weights, classifies=True)
+    training = _read_training_rows(
+        estimator, given, numbers[:, None].astype(float), weights, classifies=True
+    )
 
     def with_factors(shares: np.ndarray) -> np.ndarray:
         return shares * factors[training.targets] / (shares @ factors[training.targets])
@@ -101,7 +103,7 @@ def prepare_values(estimator: BaseEstimator, given: Arguments, coding: Coding) -
     values = read_values(given.y)
     y = values.reshape(len(values), -1)
     weights = check_weights(given.sample_weight, len(y))
-    training = _training(estimator, given, y, weights, classifies=False)
+    training = _read_training_rows(estimator, given, y, weights, classifies=False)
     target = Values.learn(training.y, training.weights, coding, is_flat=values.ndim == 1)
     data = _data(estimator, given, training, target)
     if data.validation is not None:
@@ -126,7 +128,7 @@ def with_warps(data: Data[Values], coding: Coding, warps: dict[int, Warp]) -> Da
 
 
 @dataclass(frozen=True)
-class _Training:
+class _DistinctTrainingRows:
     """The distinct training rows, before the target is coded."""
 
     columns: Columns  # as they were read, with every category
@@ -134,7 +136,7 @@ class _Training:
     matrix: np.ndarray  # all rows as they were read
     index: np.ndarray  # into `matrix`
     y: np.ndarray
-    targets: np.ndarray  # class numbers, or tamed values
+    targets: np.ndarray  # class numbers, or robustly scaled values
     weights: np.ndarray  # capped
     uncapped_weights: np.ndarray
     copy_groups: np.ndarray  # numbers that near-copies share
@@ -144,9 +146,9 @@ class _Training:
     digest: bytes
 
 
-def _training(
+def _read_training_rows(
     estimator: BaseEstimator, given: Arguments, y: np.ndarray, weights: np.ndarray, classifies: bool
-) -> _Training:
+) -> _DistinctTrainingRows:
     """Read the table, and find its distinct rows and which of them are one observation."""
     if given.X_val is not None and given.cv is not None:
         raise ValueError("X_val and cv both choose the validation rows: give only one of them.")
@@ -163,11 +165,11 @@ def _training(
     columns, index = observed.columns, observed.index
 
     learner = FeatureLearner(columns, matrix, index, observed.weights, given.robust)
-    targets = classes[index] if classifies else _tame(y[index])
+    targets = classes[index] if classifies else _robust_scale(y[index])
     keys = _category_keys(columns, matrix, index)
     compared = targets.reshape(len(index), -1)
     copy_groups = near_copies(learner.features(), compared, keys, observed.originals)
-    return _Training(
+    return _DistinctTrainingRows(
         columns=read,
         learner=learner,
         matrix=matrix,
@@ -184,13 +186,15 @@ def _training(
     )
 
 
-def _data(estimator: BaseEstimator, given: Arguments, training: _Training, target: Target) -> Data:
+def _data(
+    estimator: BaseEstimator, given: Arguments, training: _DistinctTrainingRows, target: Target
+) -> Data:
     """Learn the remaining features, and put the rows in the form that training takes."""
     copy_groups, weights = training.copy_groups, training.weights
-    units = copy_groups if training.groups is None else training.groups
+    split_groups = copy_groups if training.groups is None else training.groups
     shares = 1 / np.bincount(copy_groups)[copy_groups]
     evidence = shares.mean() / np.square(weights).sum()  # Kish's, less the near-copies
-    features = training.learner.finish(shares, training.targets, weights * evidence, units)
+    features = training.learner.finish(shares, training.targets, weights * evidence, split_groups)
     preprocessor = features.preprocessor
     _warn_of_unused(training.columns, preprocessor.columns)
     _mark_unused_text(training.columns, preprocessor)
@@ -224,7 +228,7 @@ def _data(estimator: BaseEstimator, given: Arguments, training: _Training, targe
         features=features,
         target=target,
         rows=rows,
-        units=units,
+        split_groups=split_groups,
         can_validate=training.can_validate | is_grouped,
         is_grouped=is_grouped,
         splits=splits,
@@ -236,12 +240,12 @@ def _data(estimator: BaseEstimator, given: Arguments, training: _Training, targe
     )
 
 
-def _tame(y: np.ndarray) -> np.ndarray:
+def _robust_scale(y: np.ndarray) -> np.ndarray:
     """Return the targets that vary, mapped as the neurons' inputs are."""
     varying = np.flatnonzero(y.min(axis=0) < y.max(axis=0)).tolist()
     maps = {k: robust_map(*np.unique(y[:, k], return_counts=True)) for k in varying}
-    tamed = numbers_of(maps, 0).transform(y).T if maps else np.zeros((len(y), 1))
-    return tamed.astype(np.float32)
+    scaled = numbers_of(maps, 0).transform(y).T if maps else np.zeros((len(y), 1))
+    return scaled.astype(np.float32)
 
 
 def _category_keys(columns: Columns, matrix: np.ndarray, index: np.ndarray) -> np.ndarray:

@@ -91,7 +91,7 @@ class Tied(Readout):
             return point[:-2] if n_moved else log_widths, np.exp(point[-2]), np.exp(point[-1])
 
         def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
-            value, gradient = surprise(sample, targets, *unpack(point))
+            value, gradient = neg_log_marginal_likelihood(sample, targets, *unpack(point))
             gradient = np.append(gradient[:n_moved], gradient[-2:])
             apart = point[:-2] - point[:-2].sum() / max(n_moved, 1)
             # A heavy-tailed prior: it pools like widths, but lets a needless feature go.
@@ -113,7 +113,7 @@ class Tied(Readout):
         return unpack(found.x)
 
 
-def surprise(
+def neg_log_marginal_likelihood(
     batch: Batch, targets: np.ndarray, log_widths: np.ndarray, noise: float, trend_variance: float
 ) -> tuple[float, np.ndarray]:
     """Return the negative log marginal likelihood of one output, at the best signal variance.

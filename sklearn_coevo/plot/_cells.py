@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-Cells = dict[tuple[str, str], np.ndarray]
+ScoresByCell = dict[tuple[str, str], np.ndarray]
 
 _UNSET = "as set"
 _MODES = ("none", "baldwinian", "lamarckian")
 
 
-def read_cells(cv_results: Any, metric: str, defaults: Mapping[str, Any]) -> Cells:
+def read_cells(cv_results: Any, metric: str, defaults: Mapping[str, Any]) -> ScoresByCell:
     """Return the scores on each split, by strategy and mode, of each pair's best candidate.
 
     `defaults` are the searched estimator's parameters, for whatever a candidate leaves out.
@@ -27,7 +27,7 @@ def read_cells(cv_results: Any, metric: str, defaults: Mapping[str, Any]) -> Cel
         )
     # Only the first round of successive halving gives every candidate the same resources.
     rounds = np.asarray(cv_results["iter"]) if "iter" in cv_results else np.zeros(len(scores))
-    cells: Cells = {}
+    cells: ScoresByCell = {}
     for params, row, round_ in zip(candidates, scores, rounds, strict=True):
         if round_ == 0:
             settings = _settings(params, defaults)

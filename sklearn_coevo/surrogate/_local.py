@@ -7,7 +7,7 @@ from scipy.special import erf
 
 from . import _process
 from ._models import ArchiveModel, RidgeModel
-from ._process import Kernel, Points
+from ._process import Covariance, Points
 from ._values import interpolate, is_error_code, least_penalty, warps
 
 _NEIGHBOURS_PER_TERM = 2  # of a full quadratic
@@ -17,8 +17,8 @@ _MORE_FOR_NOISE = 5  # times as many neighbours are added when errors are all no
 _NOISE_MEMORY = 0.9  # from fit to fit, since the neighbours that show noise depend on it
 _SCORED = 0.5  # the nearer share of the neighbours, on which settings are judged
 _MAX_TUNING_STEPS = 15  # in one fit; enough to take any setting across its range
-_SURPRISE_RANGE = (0.5, 10)  # of an error over its claimed size: no single check decides
-_SURPRISE_MEMORY = 0.7  # from check to check
+_ERROR_RATIO_RANGE = (0.5, 10)  # of an error over its claimed size: no single check decides
+_ERROR_RATIO_MEMORY = 0.7  # from check to check
 _OPTIMISM = 1.5  # standard deviations: evaluating only the predicted best hides the model's errors
 _CAUTION = 2  # a risk of failure that is greater by 0.5 takes an individual from first to last
 _STEPS_PER_FEATURE = 10  # latest individuals behind the population's metric
@@ -48,7 +48,7 @@ class LocalModel(ArchiveModel):
         self.next_settings = _process.START.copy()
         self.tuning_steps = _process.FIRST_STEPS.copy()
         self.n_untuned = 0
-        self.surprise = 1.0
+        self.surprise = 1.0  # errors over their predicted deviations; a key of saved states
         self.noise_share = 0.0
 
     def focus(self, population: np.ndarray) -> None:
@@ -99,8 +99,8 @@ class LocalModel(ArchiveModel):
         means, covariance = self._posterior(self._points(X[kept]))
         errors = interpolate(y[kept], self.values, self.warped) - means
         claimed = np.sqrt(np.abs(covariance.diagonal()) + self.noise + 1e-300)
-        for ratio in np.clip(np.abs(errors), *np.outer(_SURPRISE_RANGE, claimed)) / claimed:
-            self.surprise *= (float(ratio) / self.surprise) ** (1 - _SURPRISE_MEMORY)
+        for ratio in np.clip(np.abs(errors), *np.outer(_ERROR_RATIO_RANGE, claimed)) / claimed:
+            self.surprise *= (float(ratio) / self.surprise) ** (1 - _ERROR_RATIO_MEMORY)
 
     def _rotate(self, U: np.ndarray) -> np.ndarray:
         return U @ self.rotation if self.rotation.size else U
@@ -156,7 +156,7 @@ class LocalModel(ArchiveModel):
 
     def _tune(self, values: np.ndarray) -> None:
         """Fit the process, with a step of its settings for every other new evaluation."""
-        kernel, (warped, log_slopes) = Kernel(self._knots, self._knots), warps(values)
+        kernel, (warped, log_slopes) = Covariance(self._knots, self._knots), warps(values)
         n_scored = math.ceil(_SCORED * len(values))
         for _ in range(min(self.n_untuned // 2 + 1, _MAX_TUNING_STEPS)):
             self.settings = self.next_settings
@@ -189,7 +189,7 @@ class LocalModel(ArchiveModel):
 
     def _warped_estimates(self, X: np.ndarray) -> np.ndarray:
         points = self._points(X)
-        means = Kernel(points, self._knots)(self.settings) @ self.weights
+        means = Covariance(points, self._knots)(self.settings) @ self.weights
         # The riskiest fall behind by degrees. An even risk, as of random failures, moves nobody.
         risk = self._risk(points)
         return means + _CAUTION * (risk - risk.min()) * np.ptp(means)
@@ -199,12 +199,12 @@ class LocalModel(ArchiveModel):
 
     def _posterior(self, points: Points) -> tuple[np.ndarray, np.ndarray]:
         """Return the means and the covariance of the warped values, without their noise."""
-        cross = Kernel(points, self._knots)(self.settings)
+        cross = Covariance(points, self._knots)(self.settings)
         explained = cross @ self.whitener.T
-        covariance = Kernel(points, points)(self.settings) - explained @ explained.T
+        covariance = Covariance(points, points)(self.settings) - explained @ explained.T
         return cross @ self.weights, self.variance * covariance
 
-    def promise(self, X: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+    def acquisition(self, X: np.ndarray, predictions: np.ndarray) -> np.ndarray:
         covariance = self._posterior(self._points(X))[1]
         # An error that the whole generation shares changes no rank.
         variances = covariance.diagonal() - 2 * covariance.mean(axis=1) + covariance.mean()

@@ -28,7 +28,7 @@ class Model(ABC):
     def learn_failures(self, X: np.ndarray) -> None:  # noqa: B027
         """Take note of individuals that have no finite value."""
 
-    def promise(self, X: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+    def acquisition(self, X: np.ndarray, predictions: np.ndarray) -> np.ndarray:
         """Return a key by which to evaluate individuals, the least first."""
         return predictions
 

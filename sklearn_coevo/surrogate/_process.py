@@ -41,7 +41,7 @@ class Points(NamedTuple):
     u: np.ndarray  # along the features' own axes
 
 
-class Kernel:
+class Covariance:
     """The prior covariance between two sets of points: trends, and a Matern 5/2 term."""
 
     def __init__(self, left: Points, right: Points) -> None:
@@ -85,7 +85,11 @@ class Fit(NamedTuple):
 
 
 def condition(
-    kernel: Kernel, settings: np.ndarray, targets: np.ndarray, log_slopes: np.ndarray, n_scored: int
+    kernel: Covariance,
+    settings: np.ndarray,
+    targets: np.ndarray,
+    log_slopes: np.ndarray,
+    n_scored: int,
 ) -> Fit:
     """Fit the likeliest column of `targets`, transforms of the values with these `log_slopes`.
 

@@ -327,7 +327,7 @@ class Screening:
             return np.arange(n)
         if predictions is None or self._selection == "random":
             return self._rng.choice(n, count, replace=False)
-        return np.argsort(self._model.promise(X, predictions), kind="stable")[:count]
+        return np.argsort(self._model.acquisition(X, predictions), kind="stable")[:count]
 
     def _latest_checks(self, pairs: np.ndarray) -> np.ndarray:
         checks = np.column_stack([np.full(len(pairs), self._generation), pairs])

@@ -128,7 +128,7 @@ class FarthestFirst:
     def sites(self, count):
         return np.full((1, count), 100.0)
 
-    def promise(self):
+    def feature_scores(self):
         return np.ones(1)
 
     def chooser(self, genes):

@@ -108,4 +108,4 @@ def test_a_weight_equals_repeated_rows(target):
     repeated = prepare(X.iloc[repeats], y[repeats], classifies)
     for name in ("features", "targets", "weights", "evidence"):
         assert_array_equal(getattr(weighted.rows, name), getattr(repeated.rows, name))
-    assert_array_equal(weighted.units, repeated.units)
+    assert_array_equal(weighted.split_groups, repeated.split_groups)

@@ -70,7 +70,7 @@ def test_groups_in_a_column_are_kept_whole():
     data = prepare(X, X[:, 0], groups=np.c_[NUMBERS], cv=2)
     for training, test in data.splits:
         assert len(training) + len(test) == 12
-        assert set(data.units[training]).isdisjoint(data.units[test])
+        assert set(data.split_groups[training]).isdisjoint(data.split_groups[test])
 
 
 @pytest.mark.parametrize("labels", [[1, 2, 3], [False, True], ["a", "b"]])

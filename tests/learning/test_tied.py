@@ -7,19 +7,19 @@ from scipy.optimize import minimize_scalar
 from scipy.stats import multivariate_normal
 
 from sklearn_coevo._engine.tuning import TIED
-from sklearn_coevo._learning.tied import surprise
+from sklearn_coevo._learning.tied import neg_log_marginal_likelihood
 from sklearn_coevo._rbf.genes import Layout
 from tests import naive
 from tests.builders import arrays, lines, one_by_one, random_networks, random_rows, training
 
 
-def surprise_at(rows, point):
+def objective_at(rows, point):
     """`point` holds the logarithms of three widths, the noise and the trend's variance."""
     batch = rows.batch()
-    return surprise(batch, batch.targets, point[:3], *np.exp(point[3:]))
+    return neg_log_marginal_likelihood(batch, batch.targets, point[:3], *np.exp(point[3:]))
 
 
-def naive_surprise(rows, point):
+def naive_objective(rows, point):
     (X, Y, weights), (noise, trend) = arrays(rows), np.exp(point[3:])
     covariance = naive.process_covariance(X[:, :3], X[:, :3], np.exp(point[:3]))
     covariance += 1 + trend * lines(rows) @ lines(rows).T + np.diag(noise / weights / len(X))
@@ -33,15 +33,15 @@ def naive_surprise(rows, point):
 
 @pytest.mark.parametrize("n_outputs", [1, 2])
 @pytest.mark.parametrize("n_trend", [0, 2])
-def test_surprise_is_the_marginal_likelihood_up_to_a_constant(n_outputs, n_trend):
+def test_the_objective_is_the_marginal_likelihood_up_to_a_constant(n_outputs, n_trend):
     rng = np.random.default_rng(0)
     rows = random_rows(Layout(3, n_outputs, False), 32, rng, n_trend=n_trend)
     points = rng.normal([0, 0, 0, -3, -1], 0.7, (4, 5))
-    gaps = [surprise_at(rows, point)[0] - naive_surprise(rows, point) for point in points]
+    gaps = [objective_at(rows, point)[0] - naive_objective(rows, point) for point in points]
     assert_allclose(gaps, gaps[0], rtol=0, atol=1e-8)
     point = points[0]
-    expected = naive.differences(lambda: surprise_at(rows, point)[0], point)
-    assert_allclose(surprise_at(rows, point)[1], expected, atol=1e-6)
+    expected = naive.differences(lambda: objective_at(rows, point)[0], point)
+    assert_allclose(objective_at(rows, point)[1], expected, atol=1e-6)
 
 
 def test_training_shares_the_widths_lets_a_needless_feature_go_and_moves_no_centre():

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn_coevo.surrogate import _process
 from sklearn_coevo.surrogate._local import LocalModel
 from sklearn_coevo.surrogate._models import NetworkModel, RidgeModel
-from sklearn_coevo.surrogate._process import Kernel, Points
+from sklearn_coevo.surrogate._process import Covariance, Points
 from sklearn_coevo.surrogate._values import is_error_code, least_penalty, warps
 
 seeded = settings(derandomize=True, database=None, max_examples=20, deadline=None)
@@ -80,7 +80,7 @@ def test_process_matches_the_textbook_formulas(monkeypatch):
     monkeypatch.setattr(_process, "_PRIOR_WIDTH", np.inf)
     z, u = np.random.default_rng(0).normal(size=(2, 20, 3))
     y, points = wavy(z), Points(z, u)
-    fit = _process.condition(Kernel(points, points), SETTINGS, y[:, None], np.zeros((20, 1)), 8)
+    fit = _process.condition(Covariance(points, points), SETTINGS, y[:, None], np.zeros((20, 1)), 8)
 
     def covariance(settings):
         return naive_covariance(settings, z, u) + 10 ** settings[4] * np.eye(20)
@@ -99,7 +99,7 @@ def test_process_survives_twins_far_from_the_centre():
     z = np.random.default_rng(0).normal(size=(30, 3))
     z[:15] += 1e5
     settings, points = np.array([-2, -4, -4, -4, -11, -0.7, 0.3]), Points(z, z)
-    fit = _process.condition(Kernel(points, points), settings, z[:, :1], np.zeros((30, 1)), 15)
+    fit = _process.condition(Covariance(points, points), settings, z[:, :1], np.zeros((30, 1)), 15)
     assert np.isfinite(fit.weights).all()
 
 

@@ -19,7 +19,7 @@ _ROWS_PER_SHAPE = 80  # so many rows' worth of the pooled errors steady each kno
 # A target on a limit counts as so many deviations past it. An end that should lie on the limit is
 # then clipped to it, and does not miss all those targets by a hair.
 _PAST_A_LIMIT = 0.2
-_ROWS_AS_PROMISED = 800  # imagined rows that keep each level's promise, so that chance moves none
+_PRIOR_ROWS = 800  # imagined rows at each level's nominal coverage, so that chance moves none
 # The merged network errs less than one island does on new rows, and more than on its own. Its gain
 # is about this power of the ratio between the two, unless it has learned its rows by heart.
 _OWN_POWER, _LEAST_OWN_RATIO = 0.35, 0.6
@@ -29,7 +29,7 @@ _OPTIMISM = 4.0
 _FEW_ROWS = (12, 6)
 
 
-class Noise(NamedTuple):
+class NoiseModel(NamedTuple):
     """One output's part of `Spread`."""
 
     weights: np.ndarray  # of the neurons
@@ -39,22 +39,22 @@ class Noise(NamedTuple):
     quantiles: np.ndarray
 
 
-class Sample(NamedTuple):
+class HeldOutSample(NamedTuple):
     """The held-out rows, as all outputs share them."""
 
     activations: np.ndarray
     weights: np.ndarray
-    units: np.ndarray  # numbers shared by rows whose errors may be alike, such as a group's
+    split_groups: np.ndarray  # numbers shared by rows whose errors may be alike, such as a group's
     parts: np.ndarray  # a row's noise is judged by a fit to the other parts
 
 
 def learn_noise(
-    sample: Sample,
+    sample: HeldOutSample,
     y: np.ndarray,
     predicted: np.ndarray,
     merged: np.ndarray,
     limits: np.ndarray,
-) -> Noise:
+) -> NoiseModel:
     """Learn from the islands' `predicted` values, and those of the `merged` network."""
     weights, errors = sample.weights / sample.weights.mean(), y - predicted
     knots = np.quantile(predicted, _KNOTS) + 1e-9 * np.arange(len(_KNOTS))  # strictly increasing
@@ -71,12 +71,12 @@ def learn_noise(
     level = np.log(usual / ndtri((1 + _STD_COVERAGE) / 2))
 
     # The shape: the quantiles of the errors in units of that size, near each knot.
-    likeness = _likeness(errors.clip(-cap, cap) * weights, sample.units)
-    n_rows, sizes = _n_effective(weights) / likeness, np.exp(level + left_out)
+    design_effect = _design_effect(errors.clip(-cap, cap) * weights, sample.split_groups)
+    n_rows, sizes = _n_effective(weights) / design_effect, np.exp(level + left_out)
     standard = errors / sizes + _PAST_A_LIMIT * (1.0 * (y >= limits[1]) - (y <= limits[0]))
     pooled = _ROWS_PER_SHAPE / n_rows
     quantiles = np.array(
-        [_quantiles(standard, weights * (hat + pooled), LEVELS, likeness) for hat in hats.T]
+        [_quantiles(standard, weights * (hat + pooled), LEVELS, design_effect) for hat in hats.T]
     )
     ends = predicted[:, None] + sizes[:, None] * (hats @ quantiles)
     quantiles = _recalibrated(quantiles, ends.clip(*limits), y, weights, n_rows)
@@ -84,21 +84,21 @@ def learn_noise(
     # From the islands' errors on these rows to the merged network's on new ones.
     own_ratio = np.exp(np.average(own_logs - logs, weights=weights)).clip(_LEAST_OWN_RATIO, 1)
     level += _OWN_POWER * np.log(own_ratio) + np.log1p(_OPTIMISM / n_rows)
-    doubt = np.clip((_FEW_ROWS[0] - n_rows) / (_FEW_ROWS[0] - _FEW_ROWS[1]), _TINY, 1)
+    prior_weight = np.clip((_FEW_ROWS[0] - n_rows) / (_FEW_ROWS[0] - _FEW_ROWS[1]), _TINY, 1)
     centre = np.average(inputs, axis=0, weights=weights) @ coef
-    return Noise(
+    return NoiseModel(
         weights=by_neuron,
         knots=knots,
         heights=level - centre + _KNOT_GAIN * by_knot,
-        bounds=np.maximum(level + np.array([left_out.min(), left_out.max()]), np.log(doubt)),
-        quantiles=doubt * ndtri(LEVELS) + (1 - doubt) * quantiles,
+        bounds=np.maximum(level + np.array([left_out.min(), left_out.max()]), np.log(prior_weight)),
+        quantiles=prior_weight * ndtri(LEVELS) + (1 - prior_weight) * quantiles,
     )
 
 
 def _recalibrated(
     quantiles: np.ndarray, ends: np.ndarray, y: np.ndarray, weights: np.ndarray, n_rows: float
 ) -> np.ndarray:
-    """Move each pair of levels in or out until its intervals hold the share that it promises.
+    """Move each pair of levels in or out until its intervals hold their nominal share.
 
     `ends` has each row's quantiles of the target. They miss their levels where many targets are
     equal, as zeros are: an interval holds all of these or none.
@@ -106,10 +106,10 @@ def _recalibrated(
     n_tails = len(LEVELS) // 2
     lows, highs = ends[:, :n_tails], ends[:, :n_tails:-1]
     is_outside = (y[:, None] < lows) | (y[:, None] > highs)
-    trust = 1 / (1 + _ROWS_AS_PROMISED / n_rows)
-    promised = LEVELS[:n_tails]
-    found = trust * np.average(is_outside, axis=0, weights=weights) / 2 + (1 - trust) * promised
-    odds = logit(np.interp(promised, np.r_[found, 0.5], np.r_[promised, 0.5]))
+    trust = 1 / (1 + _PRIOR_ROWS / n_rows)
+    nominal = LEVELS[:n_tails]
+    found = trust * np.average(is_outside, axis=0, weights=weights) / 2 + (1 - trust) * nominal
+    odds = logit(np.interp(nominal, np.r_[found, 0.5], np.r_[nominal, 0.5]))
     return np.transpose([at_odds(quantiles, point) for point in np.r_[odds, 0, -odds[::-1]]])
 
 
@@ -117,19 +117,19 @@ def _n_effective(weights: np.ndarray) -> float:
     return float(weights.sum() ** 2 / np.square(weights).sum())
 
 
-def _likeness(errors: np.ndarray, units: np.ndarray) -> float:
+def _design_effect(errors: np.ndarray, split_groups: np.ndarray) -> float:
     """Return how many rows say as much as one independent row: the design effect."""
-    return max(1.0, np.square(np.bincount(units, errors)).sum() / (errors @ errors + _TINY))
+    return max(1.0, np.square(np.bincount(split_groups, errors)).sum() / (errors @ errors + _TINY))
 
 
 def _quantiles(
-    values: np.ndarray, weights: np.ndarray, levels: np.ndarray | float, likeness: float = 1.0
+    values: np.ndarray, weights: np.ndarray, levels: np.ndarray | float, design_effect: float = 1.0
 ) -> np.ndarray:
     """Return the quantiles of a new value, which falls below the i-th of n with chance i / (n + 1).
 
     Past the values seen, the tails are those of a logistic distribution.
     """
-    order, n_rows = np.argsort(values), _n_effective(weights) / likeness
+    order, n_rows = np.argsort(values), _n_effective(weights) / design_effect
     values, shares = values[order], weights[order] / weights.sum()
     odds = logit(0.5 + (shares.cumsum() - shares / 2 - 0.5) * n_rows / (n_rows + 1))
     wanted = logit(levels)

@@ -8,7 +8,7 @@ from ..._engine.archipelago import HeldOut
 from ..._inputs.data import Data
 from ..._learning.losses import Loss
 from ..._rbf.network import RBFNetwork
-from .noise import Noise, Sample, learn_noise
+from .noise import HeldOutSample, NoiseModel, learn_noise
 from .remoteness import Anchors, learn_anchors
 from .spread import Spread
 
@@ -69,30 +69,32 @@ def _some_neurons(network: RBFNetwork, rng: np.random.Generator) -> RBFNetwork:
     )
 
 
-def _sample(readout: RBFNetwork, held_out: HeldOut, data: Data) -> Sample:
+def _sample(readout: RBFNetwork, held_out: HeldOut, data: Data) -> HeldOutSample:
     """Keep a group or a period in one part, or its own errors would seem to foretell its noise."""
     positions = held_out.positions
-    units = data.units[positions] if data.validation is None else positions
-    parts = np.unique(units, return_inverse=True)[1] % _N_PARTS
+    split_groups = data.split_groups[positions] if data.validation is None else positions
+    parts = np.unique(split_groups, return_inverse=True)[1] % _N_PARTS
     # The first split's rows stay dealt out, so that a single split has several parts too.
     for number, (_, test) in enumerate((data.splits or [])[1:], _N_PARTS):
         parts[np.isin(positions, test)] = number
-    return Sample(readout.activations(held_out.features), held_out.weights, units, parts)
+    return HeldOutSample(
+        readout.activations(held_out.features), held_out.weights, split_groups, parts
+    )
 
 
 def _learn_noises(
-    sample: Sample, network: RBFNetwork, loss: Loss, held_out: HeldOut, data: Data
-) -> Noise:
+    sample: HeldOutSample, network: RBFNetwork, loss: Loss, held_out: HeldOut, data: Data
+) -> NoiseModel:
     """Return the noise of all outputs, which are on the first axis of each field."""
     predicted = loss.inverse_link(held_out.outputs.T)
     # The merged network has seen the held-out groups or periods, so its errors on them say nothing
     # about new ones. Nor do they if its loss had a sharper corner, which settles on tied targets.
     is_comparable = not data.is_grouped and data.splits is None and not loss.is_quantile
     merged = loss.inverse_link(network.predict(held_out.features).T) if is_comparable else predicted
-    limits = data.target.units(data.target.limits).astype(held_out.targets.dtype)
+    limits = data.target.to_training_scale(data.target.limits).astype(held_out.targets.dtype)
     outputs = zip(held_out.targets.T, predicted, merged, limits.T, strict=True)
     noises = [learn_noise(sample, *output) for output in outputs]
-    return Noise(*map(np.array, zip(*noises, strict=True)))
+    return NoiseModel(*map(np.array, zip(*noises, strict=True)))
 
 
 def _anchors(data: Data, strengths: np.ndarray, rng: np.random.Generator) -> Anchors:

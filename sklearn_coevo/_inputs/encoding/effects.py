@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from .interactions import Partners, find_partners, summer
+from .interactions import Partners, find_partners, indicator_matrix
 
 _N_PARTS = 5  # a training row's effects come from the other parts
 _N_SWEEPS = 4
@@ -26,7 +26,7 @@ class Effects:
     """
 
     controls: np.ndarray  # (n_rows, n_controls): features whose linear part is not the levels'
-    signals: np.ndarray  # (n_rows, n_signals): the target, tamed
+    signals: np.ndarray  # (n_rows, n_signals): the target, robustly scaled
     weights: np.ndarray  # 1 for an independent row of ordinary weight
     parts: np.ndarray
     # One entry for each column:
@@ -42,7 +42,7 @@ class Effects:
         mains, residuals = self.backfit(training, weights)
         tables = []
         for j, (signals, partners) in enumerate(self.partners):
-            levels = _Levels(self.codes[j][training], self.sizes[j], weights)
+            levels = _LevelSums(self.codes[j][training], self.sizes[j], weights)
             products = residuals[:, :, signals] * partners[training, None]
             products -= _mean(products, weights)
             coef = variance = _mean(np.square(products), weights)
@@ -65,7 +65,7 @@ class Effects:
         """
         controls, n_controls = self.controls[rows], self.controls.shape[1]
         columns = [
-            _Levels(c[rows], n, weights) for c, n in zip(self.codes, self.sizes, strict=True)
+            _LevelSums(c[rows], n, weights) for c, n in zip(self.codes, self.sizes, strict=True)
         ]
         residuals = np.repeat(self.signals[rows, None], weights.shape[1], axis=1)
         grams = np.array([(controls.T * own) @ controls for own in weights.T], dtype=np.float64)
@@ -91,14 +91,14 @@ def learn_effects(
     features: np.ndarray,
     targets: np.ndarray,
     weights: np.ndarray,
-    units: np.ndarray,
+    split_groups: np.ndarray,
 ) -> tuple[Effects, list[np.ndarray]]:
     """Return the effects of the columns that prove worth a feature, and every column's table.
 
     `features` are those that do not depend on the target. Rows of one unit share their part.
     """
     rng, everything = np.random.default_rng(0), np.arange(len(features))
-    shuffled = rng.permutation(units.max() + 1)[units]
+    shuffled = rng.permutation(split_groups.max() + 1)[split_groups]
     controls = features[:, :_MAX_CONTROLS] - features[:, :_MAX_CONTROLS].mean(axis=0)
     shared = controls, _signals(targets, rng), weights.astype(np.float32), shuffled % _N_PARTS
     effects = Effects(*shared, codes, sizes, [], [])
@@ -119,18 +119,19 @@ def learn_effects(
     return Effects(*shared, *used), tables  # type: ignore[arg-type]
 
 
-class _Levels:
+class _LevelSums:
     """Sums the rows of one column by level, once for each column of `weights`."""
 
     def __init__(self, codes: np.ndarray, size: int, weights: np.ndarray) -> None:
-        self.codes, self._weights, self._summer = codes, weights[:, :, None], summer(codes, size)
-        self._counts = (self._summer @ weights)[:, :, None]
+        self.codes, self._weights = codes, weights[:, :, None]
+        self._indicators = indicator_matrix(codes, size)
+        self._counts = (self._indicators @ weights)[:, :, None]
         self._total = self._counts.sum(axis=0) + 1e-30
 
     def shrunk_means(self, values: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, ...]:
         """Return the levels' means, shrunk for a given variance among them, and a better one."""
         weighted, counts = values * self._weights, self._counts
-        totals = self._summer @ weighted.reshape(len(values), -1)
+        totals = self._indicators @ weighted.reshape(len(values), -1)
         squares = np.einsum("nfk,nfk->fk", weighted, values) / self._total
         noise = np.maximum(squares - variance, 0.02 * squares) + 1e-12
         trust = variance / (variance * counts + noise)
@@ -149,7 +150,7 @@ def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def _signals(targets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Return a few standardised columns that stand for class numbers or for tamed values."""
+    """Return a few standardised columns that stand for class numbers or scaled values."""
     signals = targets
     if targets.ndim == 1:
         n_classes = max(targets.max() + 1, 2)

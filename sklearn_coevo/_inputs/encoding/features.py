@@ -96,7 +96,7 @@ class FeatureLearner:
         return self._preprocessor().training_features(self._matrix, self._indices)
 
     def finish(
-        self, shares: np.ndarray, targets: np.ndarray, weights: np.ndarray, units: np.ndarray
+        self, shares: np.ndarray, targets: np.ndarray, weights: np.ndarray, split_groups: np.ndarray
     ) -> Features:
         """Add the categories and the trend. `shares` are the rows' parts of their observations."""
         tallies = {
@@ -104,7 +104,7 @@ class FeatureLearner:
             for j, column_type in enumerate(self._columns.types)
             if isinstance(column_type, Category) and column_type.levels and self._original[j] == j
         }
-        effects, crossed = self._add_categories(tallies, targets, weights, units)
+        effects, crossed = self._add_categories(tallies, targets, weights, split_groups)
         self._forget_unused(tallies)
         straight, self._straight = numbers_of(self._straight, self._n_features), {}
         self._add(straight)
@@ -127,7 +127,11 @@ class FeatureLearner:
         self._add(Gaps(source, places, -heights * shares, heights * (1 - shares)))
 
     def _add_categories(
-        self, tallies: dict[int, Tally], targets: np.ndarray, weights: np.ndarray, units: np.ndarray
+        self,
+        tallies: dict[int, Tally],
+        targets: np.ndarray,
+        weights: np.ndarray,
+        split_groups: np.ndarray,
     ) -> tuple[Effects | None, dict[int, np.ndarray]]:
         """Return the effects, and by place the training rows' own, cross-fitted values of them."""
         limit = indicator_limit(len(tallies))
@@ -139,7 +143,7 @@ class FeatureLearner:
             return None, {}
         codes, sizes = [tallies[j].codes for j in needs], [len(tallies[j].counts) for j in needs]
         effects, tables = learn_effects(
-            codes, sizes, list(needs.values()), self.features(), targets, weights, units
+            codes, sizes, list(needs.values()), self.features(), targets, weights, split_groups
         )
         crossed: dict[int, np.ndarray] = {}
         for j, table in zip(needs, tables, strict=True):

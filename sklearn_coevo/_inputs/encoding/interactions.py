@@ -33,7 +33,7 @@ def find_partners(
         others = 1 + (j + 1 + np.arange(n_others)) % len(codes)
         for signal in range(n_signals):
             shares = residuals[sample, signal] / np.sqrt(np.bincount(levels) + 1, dtype="f")[levels]
-            sums = summer(levels + size * halves[sample], 2 * size, shares).tocsr()
+            sums = indicator_matrix(levels + size * halves[sample], 2 * size, shares).tocsr()
             first, second = sums[:size], sums[size:]
             for k in [0, *others][not controls.shape[1] :]:
                 ratios, directions = _agreement(first @ sampled[k], second @ sampled[k], rng)
@@ -47,7 +47,9 @@ def find_partners(
     return partners
 
 
-def summer(codes: np.ndarray, size: int, factors: np.ndarray | None = None) -> sparse.csc_array:
+def indicator_matrix(
+    codes: np.ndarray, size: int, factors: np.ndarray | None = None
+) -> sparse.csc_array:
     """Return the matrix that sums rows by level, each times its factor."""
     factors = np.ones(len(codes), np.float32) if factors is None else factors
     return sparse.csc_array((factors, codes, np.arange(len(codes) + 1)), shape=(size, len(codes)))
@@ -55,7 +57,8 @@ def summer(codes: np.ndarray, size: int, factors: np.ndarray | None = None) -> s
 
 def _one_hot(codes: np.ndarray) -> sparse.csr_array:
     counts = np.bincount(codes)
-    return summer(codes, len(counts), np.sqrt(len(codes) / (counts + 4), dtype="f")[codes]).T
+    factors = np.sqrt(len(codes) / (counts + 4), dtype="f")[codes]
+    return indicator_matrix(codes, len(counts), factors).T
 
 
 def _agreement(

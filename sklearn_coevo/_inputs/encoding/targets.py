@@ -133,9 +133,9 @@ class Values:
 
     def code(self, numbers: np.ndarray) -> np.ndarray:
         """Return the targets of `Rows`."""
-        return self.units(numbers).clip(-1e9, 1e9).astype(np.float32)
+        return self.to_training_scale(numbers).clip(-1e9, 1e9).astype(np.float32)
 
-    def units(self, values: np.ndarray) -> np.ndarray:
+    def to_training_scale(self, values: np.ndarray) -> np.ndarray:
         """Return values as training sees them."""
         offsets = _by_output(Warp.apply, self.warps, values) - self.mean
         return np.where(self.deviation > 0, offsets, 0) / (self.deviation + (self.deviation == 0))
@@ -151,17 +151,18 @@ class Values:
             found[:, k] = warp.stretch(images[:, k])
         return found
 
-    def restore(self, units: np.ndarray) -> np.ndarray:
+    def restore(self, scaled: np.ndarray) -> np.ndarray:
         """Return the possible values that are nearest to these in training's units."""
-        values = self.unwarp(self.mean + units * self.deviation).clip(*self.limits)
+        values = self.unwarp(self.mean + scaled * self.deviation).clip(*self.limits)
         # Rounding must not move a value off a limit: many targets may lie exactly there.
         for limit in self.limits:
-            values = np.where((units == self.units(limit)) & (self.deviation > 0), limit, values)
+            is_at_limit = (scaled == self.to_training_scale(limit)) & (self.deviation > 0)
+            values = np.where(is_at_limit, limit, values)
         return values
 
-    def deviations(self, values: np.ndarray, in_units: np.ndarray) -> np.ndarray:
+    def deviations(self, values: np.ndarray, scaled: np.ndarray) -> np.ndarray:
         """Return the deviations about some values, given those in training's units."""
-        found = in_units * self.deviation
+        found = scaled * self.deviation
         for k, warp in self.warps.items():
             images, reach = warp.apply(values[:, k]), _NINETY_PERCENT * found[:, k]
             found[:, k] = (warp.undo(images + reach) - warp.undo(images - reach)) / (

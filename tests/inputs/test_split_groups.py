@@ -29,7 +29,7 @@ def test_copies_count_as_one_observation(how):
     X, y, rng = table()
     originals = np.arange(200).repeat(4)
     data = prepare(*COPIES[how](X.iloc[originals], y[originals], rng))
-    assert 180 < data.rows.n_effective <= data.units.max() + 1.001 < 220
+    assert 180 < data.rows.n_effective <= data.split_groups.max() + 1.001 < 220
 
 
 @pytest.mark.parametrize("target", ["rounded", "mostly zero", "looked up"])
@@ -42,7 +42,7 @@ def test_equal_targets_alone_make_no_copies(target):
         "looked up": y[shop],
     }[target]
     X = X.assign(shop=pd.Categorical(shop)) if target == "looked up" else X
-    assert prepare(X, y).units.max() > 1900
+    assert prepare(X, y).split_groups.max() > 1900
 
 
 @pytest.mark.parametrize("container", [pd.DataFrame, pl.DataFrame, dict])
@@ -62,7 +62,7 @@ def test_a_group_is_never_on_both_sides(cv):
     X, y, _ = table()
     groups = np.arange(200) // 7
     data = prepare(X, y, groups=pl.Series([f"g{g:02}" for g in groups]), cv=cv)
-    assert_array_equal(data.units, groups)
+    assert_array_equal(data.split_groups, groups)
     for training, test in data.splits or []:
         assert not set(groups[training]) & set(groups[test])
 
