@@ -167,17 +167,6 @@ RUNNING_KINDS = 2  # while a fixed number of generations is spent
 # Means and deviations of the log ratios of a child's size, width, penalty and step to its parent's
 KIND_MUTATION = ((0.2, 0, 0, -0.1), (0.4, 0.3, 0.7, 0.4))
 
-PROBE_ROWS = (400, 1500)  # to train on, and to validate on, under a fixed schedule
-REHEARSAL_ROWS = (6, 16)  # the same for each neuron under the adaptive one, before any doubling
-CONTENDERS = 3  # a rehearsal earns a true evaluation by beating one of so many best generations
-GUIDED_NETWORKS = 2  # a survivor and a child: to choose among more siblings gains nothing
-LESSONS = 4  # true errors that a surrogate learns from before it is asked
-# Kendall's taus within a generation. Between a surrogate and the rehearsals, chance must not
-# reach it. Between these and true errors, which learning makes noisy, little can be had.
-SURROGATE_TRUST, REHEARSAL_TRUST = 0.7, 0.1
-CHECK_WINDOW = 100  # the latest checks, which the history's rank correlation covers
-STEP_WORK = 100_000  # the fixed cost of a learning step, in activations of one neuron on one row
-
 
 def auto_neurons(n_rows: float, n_outputs: int, readout: str) -> float:
     """Return the usual size of a network."""

@@ -11,9 +11,9 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 
-from .._engine.screen import NetworkScreen, collect_checks
 from .._explain.neurons import Explanation
 from .._saved.persistence import PlainStateMixin
+from .._screening.screen import NetworkScreen, collect_checks
 from .callbacks import CallbackSupportMixin, callbacks_of, lending_callbacks, routing_to_callbacks
 from .coevo import CoevoEstimator
 

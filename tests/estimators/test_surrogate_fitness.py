@@ -15,9 +15,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from sklearn_coevo import CoevoRBFClassifier, CoevoRBFRegressor, SurrogateFitness, paper_params
-from sklearn_coevo._engine import screen
 from sklearn_coevo._engine.evaluation import Evaluation
-from sklearn_coevo._engine.probe import Probe
+from sklearn_coevo._screening import rehearsal
 
 LARGE = make_friedman1(10_000, n_features=5, noise=0.5, random_state=0)
 X, y = (part[:200] for part in LARGE)
@@ -140,7 +139,7 @@ def test_rehearsal_on_all_rows_foretells_the_true_error(mode, monkeypatch):
         def predict(self, X):
             return X[:, 0]
 
-    monkeypatch.setattr(screen, "few", lambda rows, most, rng: rows)
+    monkeypatch.setattr(rehearsal, "_sample", lambda rows, most, rng: rows)
     model = SurrogateFitness(small(learning_mode=mode), surrogate=Echo(), **LINEAR)
     checks = model.fit(X, np.column_stack([y, X[:, 0]])).checks_
     assert len(checks["true_fitness"]) == 5 + 3 + 1 + 1 + 1
@@ -191,18 +190,33 @@ def test_surrogate_that_only_follows_progress_is_not_trusted(seed):
     assert model.n_evaluations_ > 0.8 * 10 * 20
 
 
-def test_rehearsals_that_rank_badly_get_more_rows_and_another_audit(monkeypatch):
-    sizes, rehearse = [], Probe.rehearse
+def test_useless_surrogate_is_noticed_between_two_networks():
+    learning = {"learning_mode": "lamarckian", "n_epochs": 20}
+    estimator = costly(**learning, breeding="guided", n_neurons=40, n_generations=9)
+    model = SurrogateFitness(estimator, surrogate=Flattering()).fit(*LARGE)
+    assert model.history_["n_estimated"].any()
+    assert model.history_["n_true"][-3:].tolist() == [2, 2, 2]
 
-    def misleading_on_few_rows(self, networks):
-        sizes.append(len(self.small.training.rows))
-        errors, moments = rehearse(self, networks)
-        return 1 / errors if len(sizes) < 3 else errors, moments
 
-    monkeypatch.setattr(Probe, "rehearse", misleading_on_few_rows)
+def test_rehearsals_that_mislead_lead_back_to_true_evaluations(monkeypatch):
+    run = rehearsal.Rehearsal.run
+
+    def reversed_errors(self, networks):
+        errors, moments = run(self, networks)
+        return 1 / errors, moments
+
+    monkeypatch.setattr(rehearsal.Rehearsal, "run", reversed_errors)
     model = SurrogateFitness(costly(n_generations=4)).fit(*LARGE)
-    assert [size / sizes[0] for size in sizes] == [1, 2, 4, 4]
-    assert model.history_["n_true"][:3].tolist() == [20, 20, 20]
+    assert len(model.checks_["generation"]) == model.n_evaluations_ == 4 * 20
+
+
+@pytest.mark.parametrize("surrogate", ["ridge", "local", "mlp"])
+@pytest.mark.parametrize(("first", "expected"), [(0, [8, 0]), (1, [1, 0])])
+def test_schedule_may_start_with_few_evaluations(surrogate, first, expected):
+    options = {"surrogate": surrogate, "schedule": {1: first, 2: 0}.get, "min_true": 0}
+    history = SurrogateFitness(small(n_generations=2), **options).fit(X, y).history_
+    assert history["n_true"].tolist() == expected
+    assert np.isfinite(history["mean_fitness"]).all()
 
 
 @pytest.mark.parametrize(

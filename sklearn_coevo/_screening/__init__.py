@@ -1,0 +1,1 @@
+"""How `SurrogateFitness` stands in for the evaluation of every network. Start at `screen.py`."""
