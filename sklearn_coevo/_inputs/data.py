@@ -145,6 +145,30 @@ class _DistinctTrainingRows:
     sides: list[np.ndarray]
     digest: bytes
 
+    @property
+    def is_grouped(self) -> bool:
+        """Say whether the user gave groups."""
+        return self.groups is not None
+
+    @property
+    def split_groups(self) -> np.ndarray:
+        """Return numbers from 0, shared by rows that must be held out together."""
+        return self.copy_groups if self.groups is None else self.groups
+
+    @property
+    def shares(self) -> np.ndarray:
+        """Return each row's share of its observation: near-copies add up to 1."""
+        return 1 / np.bincount(self.copy_groups)[self.copy_groups]
+
+    @property
+    def n_effective(self) -> float:
+        """Return Kish's effective sample size, less the near-copies."""
+        return self.shares.mean() / np.square(self.weights).sum()
+
+    def splits(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Return the training rows and the test rows of each of the user's splits."""
+        return [training_and_test(side, self.copy_groups, self.can_validate) for side in self.sides]
+
 
 def _read_training_rows(
     estimator: BaseEstimator, given: Arguments, y: np.ndarray, weights: np.ndarray, classifies: bool
@@ -162,7 +186,7 @@ def _read_training_rows(
     apart = np.column_stack([np.empty((len(y), 0)), *([] if groups is None else [groups]), *sides])
     classes = y[:, 0].astype(np.intp) if classifies else np.zeros(len(y), np.intp)
     observed = observe(read, matrix, y, classes, apart, weights)
-    columns, index = observed.columns, observed.index
+    columns, matrix, index = observed.columns, observed.matrix, observed.index
 
     learner = FeatureLearner(columns, matrix, index, observed.weights, given.robust)
     targets = classes[index] if classifies else _robust_scale(y[index])
@@ -189,55 +213,65 @@ def _read_training_rows(
 def _data(
     estimator: BaseEstimator, given: Arguments, training: _DistinctTrainingRows, target: Target
 ) -> Data:
-    """Learn the remaining features, and put the rows in the form that training takes."""
-    copy_groups, weights = training.copy_groups, training.weights
-    split_groups = copy_groups if training.groups is None else training.groups
-    shares = 1 / np.bincount(copy_groups)[copy_groups]
-    evidence = shares.mean() / np.square(weights).sum()  # Kish's, less the near-copies
-    features = training.learner.finish(shares, training.targets, weights * evidence, split_groups)
-    preprocessor = features.preprocessor
-    _warn_of_unused(training.columns, preprocessor.columns)
-    _mark_unused_text(training.columns, preprocessor)
+    """Put the training rows and the validation rows in the form that training takes."""
+    features = _finish_features(training)
+    rows = _coded_rows(features.table, features.n_straight, target, training.y, training.weights)
+    digests = [training.digest, _digest_labels(target), training.weights.tobytes()]
 
-    def rows_of(table: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Rows:
-        coded, everything = target.code(y), np.arange(len(y))
-        return Rows(table, coded, weights, target.n_outputs, everything, features.n_straight)
-
-    rows = replace(rows_of(features.table, training.y, weights), evidence=evidence / len(weights))
-    labels = target.labels.tolist() if isinstance(target, Classes) else None
-    digest = hashlib.sha256(training.digest + repr(labels).encode() + weights.tobytes())
     validation = y_val = None
     if given.X_val is not None:
-        try:
-            X_val = preprocessor.columns.read(given.X_val, estimator)
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"X_val cannot be read as X was. {error}") from error
-        y_val = target.numbers(given.y_val, "y_val")
-        if len(X_val) != len(y_val):
-            raise ValueError(f"X_val has {len(X_val)} rows, but y_val has {len(y_val)}.")
+        X_val, y_val = _read_validation(estimator, given, features.preprocessor.columns, target)
         index = np.arange(len(y_val))
-        validation = rows_of(
-            preprocessor.training_features(X_val, index), y_val, np.ones(len(index))
-        )
-        digest.update(_digest(index, X_val, y_val))
-    splits = [
-        training_and_test(side, copy_groups, training.can_validate) for side in training.sides
-    ] or None
-    is_grouped = training.groups is not None
+        table = features.preprocessor.training_features(X_val, index)
+        validation = _coded_rows(table, features.n_straight, target, y_val, np.ones(len(y_val)))
+        digests.append(_digest(index, X_val, y_val))
+
     return Data(
         features=features,
         target=target,
-        rows=rows,
-        split_groups=split_groups,
-        can_validate=training.can_validate | is_grouped,
-        is_grouped=is_grouped,
-        splits=splits,
+        rows=replace(rows, evidence=training.n_effective / len(rows)),
+        split_groups=training.split_groups,
+        can_validate=training.can_validate | training.is_grouped,
+        is_grouped=training.is_grouped,
+        splits=training.splits() or None,
         validation=validation,
-        fingerprint=digest.hexdigest(),
+        fingerprint=hashlib.sha256(b"".join(digests)).hexdigest(),
         as_read=RowsAsRead(
             training.matrix, training.index, training.y, y_val, training.uncapped_weights
         ),
     )
+
+
+def _finish_features(training: _DistinctTrainingRows) -> Features:
+    """Add the features that need the final weights, and report the columns that got none."""
+    counts = training.weights * training.n_effective
+    features = training.learner.finish(
+        training.shares, training.targets, counts, training.split_groups
+    )
+    _warn_of_unused(training.columns, features.preprocessor.columns)
+    return replace(
+        features, preprocessor=_with_unused_text(training.columns, features.preprocessor)
+    )
+
+
+def _coded_rows(
+    table: np.ndarray, n_straight: int, target: Target, y: np.ndarray, weights: np.ndarray
+) -> Rows:
+    return Rows(table, target.code(y), weights, target.n_outputs, np.arange(len(y)), n_straight)
+
+
+def _read_validation(
+    estimator: BaseEstimator, given: Arguments, columns: Columns, target: Target
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return X_val and y_val as floats, read as the training rows were."""
+    try:
+        X_val = columns.read(given.X_val, estimator)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"X_val cannot be read as X was. {error}") from error
+    y_val = target.numbers(given.y_val, "y_val")
+    if len(X_val) != len(y_val):
+        raise ValueError(f"X_val has {len(X_val)} rows, but y_val has {len(y_val)}.")
+    return X_val, y_val
 
 
 def _robust_scale(y: np.ndarray) -> np.ndarray:
@@ -264,11 +298,17 @@ def _digest(index: np.ndarray, X: np.ndarray, y: np.ndarray) -> bytes:
     return digest.digest()
 
 
-def _mark_unused_text(seen: Columns, kept: Preprocessor) -> None:
-    """Note that such a column's typical value is a new level, so that an export takes text."""
+def _digest_labels(target: Target) -> bytes:
+    return repr(target.labels.tolist() if isinstance(target, Classes) else None).encode()
+
+
+def _with_unused_text(seen: Columns, kept: Preprocessor) -> Preprocessor:
+    """Make a new level the typical value of each unused text, so that an export takes text."""
+    typical = kept.typical.copy()
     for j, (before, after) in enumerate(zip(seen.types, kept.columns.types, strict=True)):
         if isinstance(before, Category) and after == Category([]):
-            kept.typical[j] = UNKNOWN if str in map(type, before.levels) else np.nan
+            typical[j] = UNKNOWN if str in map(type, before.levels) else np.nan
+    return replace(kept, typical=typical)
 
 
 def _warn_of_unused(seen: Columns, kept: Columns) -> None:

@@ -24,13 +24,14 @@ _FEWEST_SHARES = 20  # an unusually heavy row holds at most one of so many equal
 
 @dataclass(frozen=True)
 class Observations:
-    """The rows to train on, in a canonical order. Each array has an entry for each of them.
+    """The rows to train on, in a canonical order. Each vector has an entry for each of them.
 
     Copies that chance explains are rows of their own, and other copies are merged into a weight.
     """
 
     columns: Columns  # a category in which no level repeats has lost its levels
-    index: np.ndarray  # into the user's rows
+    matrix: np.ndarray  # all the user's rows, with gaps for such a category
+    index: np.ndarray  # into `matrix`
     weights: np.ndarray  # they add up to 1
     inputs: np.ndarray  # 0, 1, 2, ... ascending, shared by rows with equal X
     originals: np.ndarray  # the first row with the same X and y; -1 for an observation of its own
@@ -48,17 +49,31 @@ def observe(
     """Turn the user's rows into observations. Rows that differ in `apart` are never merged.
 
     `classes` are all 0 for a regressor. A category in which no level repeats would hide the copies,
-    so it is blanked in `matrix`.
+    so it is blanked.
     """
-    while True:
-        observed = _observe(columns, matrix, y, classes, apart, weights)
-        types = list(columns.types)
-        for j, column_type in enumerate(types):
-            if _n_levels(column_type) and not _has_repeats(matrix[observed.index, j]):
-                types[j], matrix[:, j] = Category([]), np.nan
-        if types == columns.types:
-            return observed
-        columns = replace(columns, types=types)
+    observed = _observe(columns, matrix, y, classes, apart, weights)
+    # Blanking merges rows, and another category may have repeated only among those.
+    while identifiers := _identifier_columns(observed):
+        blanked = _blanked(observed.columns, observed.matrix, identifiers)
+        observed = _observe(*blanked, y, classes, apart, weights)
+    return observed
+
+
+def _identifier_columns(observed: Observations) -> list[int]:
+    """Return the categories in which no level repeats."""
+    return [
+        j
+        for j, column_type in enumerate(observed.columns.types)
+        if _n_levels(column_type) and not _has_repeats(observed.matrix[observed.index, j])
+    ]
+
+
+def _blanked(columns: Columns, matrix: np.ndarray, chosen: list[int]) -> tuple[Columns, np.ndarray]:
+    """Return a table in which the chosen categories have no levels, and only gaps."""
+    types, blanked = list(columns.types), matrix.copy(order="K")
+    for j in chosen:
+        types[j], blanked[:, j] = Category([]), np.nan
+    return replace(columns, types=types), blanked
 
 
 def _observe(
@@ -88,6 +103,7 @@ def _observe(
     is_singled_out = has_one_target & (beyond_usual > by_chance)
     return Observations(
         columns=columns,
+        matrix=matrix,
         index=rows.indices.repeat(n_parts),
         weights=rows.weights(n_parts),
         inputs=rows.inputs.repeat(n_parts),

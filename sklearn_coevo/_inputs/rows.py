@@ -1,5 +1,6 @@
 """The distinct rows of a training set in a canonical order."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -55,7 +56,7 @@ def distinct_rows(X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Distinct
 def target_numbers(y: np.ndarray) -> np.ndarray:
     """Return numbers from 0, in the targets' order, that rows with equal targets share."""
     # One sum with irrational factors stands for a row, and is much faster to sort.
-    factors = 1 / (2 + np.arange(y.shape[1])) ** np.e
+    factors = 1 / (2 + np.arange(y.shape[1])) ** math.e
     return np.unique((y * factors).sum(axis=1), return_inverse=True)[1]
 
 

@@ -48,6 +48,16 @@ class HeldOutSample(NamedTuple):
     parts: np.ndarray  # a row's noise is judged by a fit to the other parts
 
 
+class _Size(NamedTuple):
+    """The logarithm of the noise's deviation: a level, and a centred fit about it."""
+
+    level: float
+    by_neuron: np.ndarray  # (n_neurons,)
+    by_knot: np.ndarray  # (n_knots,)
+    centre: float  # the mean of both terms, which the fit leaves out
+    left_out: np.ndarray  # (n_rows,): each row's fit without its part
+
+
 def learn_noise(
     sample: HeldOutSample,
     y: np.ndarray,
@@ -60,37 +70,73 @@ def learn_noise(
     knots = np.quantile(predicted, _KNOTS) + 1e-9 * np.arange(len(_KNOTS))  # strictly increasing
     hats = np.transpose([np.interp(predicted, knots, peak) for peak in np.eye(len(knots))])
 
-    # The size: how the errors' logarithm varies from row to row, and then its level.
     cap = _quantiles(np.abs(errors), weights, _STD_COVERAGE)  # mistyped targets set no scale
-    offset = _OFFSET * np.average(np.abs(errors).clip(max=cap), weights=weights) + _TINY
-    logs, own_logs = np.log(np.abs([errors, y - merged]) + offset)
-    inputs = np.hstack([sample.activations, _KNOT_GAIN * hats])
-    coef, left_out = _ridge_with_left_out_fits(inputs, logs, weights, sample.parts)
-    by_neuron, by_knot = np.split(coef, [-len(knots)])
-    usual = _quantiles(np.abs(errors) / np.exp(left_out), weights, _STD_COVERAGE) + _TINY
-    level = np.log(usual / ndtri((1 + _STD_COVERAGE) / 2))
+    capped = errors.clip(-cap, cap)
+    design_effect = _design_effect(capped * weights, sample.split_groups)
+    n_rows = _n_effective(weights) / design_effect
+    offset = _OFFSET * np.average(np.abs(capped), weights=weights) + _TINY
+    logs, merged_logs = np.log(np.abs([errors, y - merged]) + offset)
 
-    # The shape: the quantiles of the errors in units of that size, near each knot.
-    design_effect = _design_effect(errors.clip(-cap, cap) * weights, sample.split_groups)
-    n_rows, sizes = _n_effective(weights) / design_effect, np.exp(level + left_out)
-    standard = errors / sizes + _PAST_A_LIMIT * (1.0 * (y >= limits[1]) - (y <= limits[0]))
-    pooled = _ROWS_PER_SHAPE / n_rows
-    quantiles = np.array(
-        [_quantiles(standard, weights * (hat + pooled), LEVELS, design_effect) for hat in hats.T]
-    )
-    ends = predicted[:, None] + sizes[:, None] * (hats @ quantiles)
+    size = _learn_size(sample, hats, errors, logs, weights)
+    deviations = np.exp(size.level + size.left_out)
+    standard = errors / deviations + _PAST_A_LIMIT * (1.0 * (y >= limits[1]) - (y <= limits[0]))
+    quantiles = _learn_shape(standard, hats, weights, design_effect)
+    ends = predicted[:, None] + deviations[:, None] * (hats @ quantiles)
     quantiles = _recalibrated(quantiles, ends.clip(*limits), y, weights, n_rows)
 
-    # From the islands' errors on these rows to the merged network's on new ones.
-    own_ratio = np.exp(np.average(own_logs - logs, weights=weights)).clip(_LEAST_OWN_RATIO, 1)
-    level += _OWN_POWER * np.log(own_ratio) + np.log1p(_OPTIMISM / n_rows)
+    level = size.level + _shift_to_new_rows(merged_logs - logs, weights, n_rows)
+    return _with_prior(knots, size._replace(level=level), quantiles, n_rows)
+
+
+def _learn_size(
+    sample: HeldOutSample,
+    hats: np.ndarray,
+    errors: np.ndarray,
+    logs: np.ndarray,
+    weights: np.ndarray,
+) -> _Size:
+    """Regress the errors' `logs` on the neurons and the `hats`, of shape (n_rows, n_knots)."""
+    inputs = np.hstack([sample.activations, _KNOT_GAIN * hats])
+    coef, left_out = _ridge_with_left_out_fits(inputs, logs, weights, sample.parts)
+    by_neuron, by_knot = np.split(coef, [-hats.shape[1]])
+    usual = _quantiles(np.abs(errors) / np.exp(left_out), weights, _STD_COVERAGE) + _TINY
+    return _Size(
+        level=np.log(usual / ndtri((1 + _STD_COVERAGE) / 2)),
+        by_neuron=by_neuron,
+        by_knot=_KNOT_GAIN * by_knot,
+        centre=np.average(inputs, axis=0, weights=weights) @ coef,
+        left_out=left_out,
+    )
+
+
+def _learn_shape(
+    standard: np.ndarray, hats: np.ndarray, weights: np.ndarray, design_effect: float
+) -> np.ndarray:
+    """Return the quantiles of the standardised errors near each knot: (n_knots, len(LEVELS))."""
+    pooled = _ROWS_PER_SHAPE / (_n_effective(weights) / design_effect)
+    return np.array(
+        [_quantiles(standard, weights * (hat + pooled), LEVELS, design_effect) for hat in hats.T]
+    )
+
+
+def _shift_to_new_rows(log_ratios: np.ndarray, weights: np.ndarray, n_rows: float) -> float:
+    """Return the log ratio of the merged network's errors on new rows to the islands' on these.
+
+    `log_ratios` compare the two on these rows, which the merged network has seen.
+    """
+    own_ratio = np.exp(np.average(log_ratios, weights=weights)).clip(_LEAST_OWN_RATIO, 1)
+    return _OWN_POWER * np.log(own_ratio) + np.log1p(_OPTIMISM / n_rows)
+
+
+def _with_prior(knots: np.ndarray, size: _Size, quantiles: np.ndarray, n_rows: float) -> NoiseModel:
+    """Return the model, which on very few rows nears a normal one of the target's deviation."""
     prior_weight = np.clip((_FEW_ROWS[0] - n_rows) / (_FEW_ROWS[0] - _FEW_ROWS[1]), _TINY, 1)
-    centre = np.average(inputs, axis=0, weights=weights) @ coef
+    bounds = size.level + np.array([size.left_out.min(), size.left_out.max()])
     return NoiseModel(
-        weights=by_neuron,
+        weights=size.by_neuron,
         knots=knots,
-        heights=level - centre + _KNOT_GAIN * by_knot,
-        bounds=np.maximum(level + np.array([left_out.min(), left_out.max()]), np.log(prior_weight)),
+        heights=size.level - size.centre + size.by_knot,
+        bounds=np.maximum(bounds, np.log(prior_weight)),
         quantiles=prior_weight * ndtri(LEVELS) + (1 - prior_weight) * quantiles,
     )
 

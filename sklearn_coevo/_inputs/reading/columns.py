@@ -157,6 +157,8 @@ class Category(ColumnType):
         return super().read(values, label)[places]
 
     def _read(self, cell: Any, label: str) -> float:
+        if isinstance(cell, bytes):
+            cell = plain(cell, label)
         if isinstance(cell, str):
             for text in (cell, cell.strip()):
                 if text in self._codes:
@@ -165,8 +167,6 @@ class Category(ColumnType):
                 return np.nan
         elif is_gap(cell):
             return np.nan
-        elif isinstance(cell, bytes):
-            return self._read(plain(cell, label), label)
         if not self.levels:
             return UNKNOWN
         value = plain(cell, label)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
-from .frames import LIBRARIES, Library
+from .frames import LIBRARIES, PANDAS, Library
 from .series import Column, from_array, from_objects
 
 _MAX_DENSE_BYTES = 2**31
@@ -83,7 +83,7 @@ def as_frame(X: Any) -> tuple[Any, Library | None]:
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise TypeError("X is a lazy frame. Compute it first, for example by X.collect().")
-    return as_frame(frame.to_pandas()) if isinstance(frame, nw.DataFrame) else (X, None)
+    return (frame.to_pandas(), PANDAS) if isinstance(frame, nw.DataFrame) else (X, None)
 
 
 def as_column(cells: Any) -> Column:

@@ -216,5 +216,5 @@ class Arrow(Library):
         return types.is_string(dtype) or types.is_large_string(dtype) or types.is_string_view(dtype)
 
 
-ARROW = Arrow()
-LIBRARIES = (Pandas(), Polars(), ARROW)
+PANDAS, ARROW = Pandas(), Arrow()
+LIBRARIES = (PANDAS, Polars(), ARROW)
