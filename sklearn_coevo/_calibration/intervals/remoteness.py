@@ -1,8 +1,10 @@
 """How far a row lies from the training rows, in a hole among them or beyond them."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.cluster.vq import kmeans2
 from scipy.spatial.distance import cdist
 
 _MAX_ANCHORS = 96
@@ -29,14 +31,21 @@ class Anchors:
 def learn_anchors(features: np.ndarray, scales: np.ndarray) -> Anchors:
     """Cluster three quarters of the rows, which are in random order; the rest set the reach."""
     points = features[: len(features) - len(features) // 4] * scales
-    centers = points[: np.clip(len(points) // _ROWS_PER_ANCHOR, 1, _MAX_ANCHORS)]
-    for _ in range(_N_STEPS):
-        nearest = (np.square(centers).sum(axis=1)[:, None] - 2 * centers @ points.T).argmin(axis=0)
-        members = nearest == np.arange(len(centers))[:, None]
-        members = members[members.sum(axis=1) >= min(_FEWEST_MEMBERS, len(points))]
-        centers = members @ points / members.sum(axis=1, keepdims=True)
-    radii = np.sqrt((cdist(centers, points, "sqeuclidean") * members).sum(1) / members.sum(1))
+    centers, radii = _clusters(points)
     reaches = radii + radii.mean() / 2 + 1e-12  # a few members say little about a radius
     # The last clustered row is among these, so that there is one even in the smallest table.
     ratios = (cdist(features[len(points) - 1 :] * scales, centers) / reaches).min(axis=1)
     return Anchors(scales, centers, reaches * max(1, np.quantile(ratios, _INSIDE)))
+
+
+def _clusters(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the centres of k-means clusters, and their members' root mean square distances."""
+    padded = np.c_[points, np.zeros(len(points))]  # SciPy needs a feature, and there may be none
+    starts = padded[: np.clip(len(points) // _ROWS_PER_ANCHOR, 1, _MAX_ANCHORS)]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "One of the clusters is empty")
+        centers, labels = kmeans2(padded, starts, _N_STEPS, minit="matrix")
+    sizes = np.bincount(labels)
+    squares = np.bincount(labels, np.square(padded - centers[labels]).sum(axis=1))
+    kept = np.flatnonzero(sizes >= min(_FEWEST_MEMBERS, len(points)))
+    return centers[kept, :-1], np.sqrt(squares[kept] / sizes[kept])
