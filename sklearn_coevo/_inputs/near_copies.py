@@ -42,13 +42,12 @@ def _twins(features: np.ndarray, targets: np.ndarray, rows: np.ndarray) -> np.nd
     show how close chance brings the features.
     """
     rng, numbers = np.random.default_rng(0), target_numbers(targets[rows])
-    order = np.lexsort([rng.random(len(rows)), numbers])
+    order = np.argsort(numbers + rng.random(len(rows)))  # equal targets come in random order
     pairs, is_tied = np.array([rows[order[:-1]], rows[order[1:]]]), np.diff(numbers[order]) == 0
     if not features.size or not is_tied.any() or (~is_tied).sum() < _TWIN_ODDS:
         return pairs[:, :0]
-    compared = features[:, :_TWIN_FEATURES]
-    differences = np.abs(compared[pairs[0]] - compared[pairs[1]])
-    distances = np.sort(differences, axis=1)[:, compared.shape[1] // 2]
+    differences = np.abs(np.diff(features[rows[order], :_TWIN_FEATURES], axis=0))
+    distances = np.sort(differences, axis=1)[:, differences.shape[1] // 2]
     tied, untied = np.sort(distances[is_tied]), np.sort(distances[~is_tied])
     by_chance = (untied.searchsorted(tied, "right") + 1) / len(untied)
     is_beyond = tied.searchsorted(tied, "right") / len(tied) > _TWIN_ODDS * by_chance

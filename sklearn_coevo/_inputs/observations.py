@@ -165,8 +165,9 @@ def _copies_beyond_usual(rows: DistinctRows, classes: np.ndarray) -> np.ndarray:
 
 def _has_several(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Tell for each row whether its key also occurs with another value. Both are numbers from 0."""
-    distinct_pairs = np.unique(keys * len(values) + values)
-    return (np.bincount(distinct_pairs // len(values)) > 1)[keys]
+    one_value = np.empty(keys.max() + 1, values.dtype)
+    one_value[keys] = values  # any of a key's values will do
+    return (np.bincount(keys, values != one_value[keys]) > 0)[keys]
 
 
 def _copies_or_counts(rows: DistinctRows, targets: np.ndarray) -> np.ndarray:

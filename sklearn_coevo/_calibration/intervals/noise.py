@@ -74,7 +74,7 @@ def learn_noise(
     capped = errors.clip(-cap, cap)
     design_effect = _design_effect(capped * weights, sample.split_groups)
     n_rows = _n_effective(weights) / design_effect
-    offset = _OFFSET * np.average(np.abs(capped), weights=weights) + _TINY
+    offset = _OFFSET * _mean(np.abs(capped), weights) + _TINY
     logs, merged_logs = np.log(np.abs([errors, y - merged]) + offset)
 
     size = _learn_size(sample, hats, errors, logs, weights)
@@ -104,7 +104,7 @@ def _learn_size(
         level=np.log(usual / ndtri((1 + _STD_COVERAGE) / 2)),
         by_neuron=by_neuron,
         by_knot=_KNOT_GAIN * by_knot,
-        centre=np.average(inputs, axis=0, weights=weights) @ coef,
+        centre=_mean(inputs, weights) @ coef,
         left_out=left_out,
     )
 
@@ -124,7 +124,7 @@ def _shift_to_new_rows(log_ratios: np.ndarray, weights: np.ndarray, n_rows: floa
 
     `log_ratios` compare the two on these rows, which the merged network has seen.
     """
-    own_ratio = np.exp(np.average(log_ratios, weights=weights)).clip(_LEAST_OWN_RATIO, 1)
+    own_ratio = np.exp(_mean(log_ratios, weights)).clip(_LEAST_OWN_RATIO, 1)
     return _OWN_POWER * np.log(own_ratio) + np.log1p(_OPTIMISM / n_rows)
 
 
@@ -154,9 +154,14 @@ def _recalibrated(
     is_outside = (y[:, None] < lows) | (y[:, None] > highs)
     trust = 1 / (1 + _PRIOR_ROWS / n_rows)
     nominal = LEVELS[:n_tails]
-    found = trust * np.average(is_outside, axis=0, weights=weights) / 2 + (1 - trust) * nominal
+    found = trust * _mean(is_outside, weights) / 2 + (1 - trust) * nominal
     odds = logit(np.interp(nominal, np.r_[found, 0.5], np.r_[nominal, 0.5]))
     return np.transpose([at_odds(quantiles, point) for point in np.r_[odds, 0, -odds[::-1]]])
+
+
+def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return the weighted mean of the rows, without the copy that `np.average` makes."""
+    return weights @ values / weights.sum()
 
 
 def _n_effective(weights: np.ndarray) -> float:
@@ -187,15 +192,22 @@ def _ridge_with_left_out_fits(
     inputs: np.ndarray, target: np.ndarray, weights: np.ndarray, parts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return ridge weights and each row's centred fit without its part, shrunk to what holds up."""
-    inputs = inputs - np.average(inputs, axis=0, weights=weights)
-    target = target - np.average(target, weights=weights)
-    weighted = inputs.T * weights
-    gram, cross = weighted @ inputs + _RIDGE * np.eye(inputs.shape[1]), weighted @ target
+    target = target - _mean(target, weights)
+    centre, roots = _mean(inputs, weights), np.sqrt(weights, dtype=np.float64)
+    members = [np.flatnonzero(parts == part) for part in np.unique(parts)]
+    blocks = [inputs[rows] - centre for rows in members]
+
+    # The normal equations are a sum over the parts, so leaving one out is a subtraction.
+    grams, crosses = [], []
+    for rows, block in zip(members, blocks, strict=True):
+        scaled = block * roots[rows, None]
+        grams.append(scaled.T @ scaled)
+        crosses.append(scaled.T @ (target[rows] * roots[rows]))
+    gram, cross = sum(grams) + _RIDGE * np.eye(len(centre)), sum(crosses)
     coef, left_out = np.linalg.solve(gram, cross), np.empty_like(target)
-    for own in parts == np.unique(parts)[:, None]:
-        left_out[own] = inputs[own] @ np.linalg.solve(
-            gram - weighted[:, own] @ inputs[own], cross - weighted[:, own] @ target[own]
-        )
+    for rows, block, own_gram, own_cross in zip(members, blocks, grams, crosses, strict=True):
+        left_out[rows] = block @ np.linalg.solve(gram - own_gram, cross - own_cross)
+
     trust = weights @ (left_out * target) / (weights @ np.square(left_out) + _TINY)
     factor = _FLATTENING * np.clip(trust, 0, 1)
     return factor * coef, factor * left_out

@@ -39,16 +39,13 @@ class Effects:
         """Return tables (n_levels, n_parts + 1, n_features): without each part, then with all."""
         is_outside = self.parts[training, None] != np.arange(_N_PARTS + 1)
         weights = self.weights[training, None] * is_outside
-        mains, residuals = self.backfit(training, weights)
+        columns = self.level_sums(training, weights)
+        mains, residuals = self.backfit(training, weights, columns)
         tables = []
         for j, (signals, partners) in enumerate(self.partners):
-            levels = _LevelSums(self.codes[j][training], self.sizes[j], weights)
             products = residuals[:, :, signals] * partners[training, None]
-            products -= _mean(products, weights)
-            coef = variance = _mean(np.square(products), weights)
-            for _ in range(_N_SWEEPS):
-                coef, variance = levels.shrunk_means(products, variance)
-            table = np.dstack([mains[j], coef, levels.log_counts()]) * self.factors[j]
+            slopes = columns[j].random_slopes(products)
+            table = np.dstack([mains[j], slopes, columns[j].log_counts()]) * self.factors[j]
             tables.append(table[:, :, self.factors[j] > 0])
         return tables
 
@@ -58,15 +55,19 @@ class Effects:
         parts[training] = self.parts[training]
         return [table[codes, parts] for table, codes in zip(tables, self.codes, strict=True)]
 
-    def backfit(self, rows: np.ndarray, weights: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+    def level_sums(self, rows: np.ndarray, weights: np.ndarray) -> list["_LevelSums"]:
+        """Return what sums these rows by level, for each column."""
+        columns = zip(self.codes, self.sizes, strict=True)
+        return [_LevelSums(codes[rows], size, weights) for codes, size in columns]
+
+    def backfit(
+        self, rows: np.ndarray, weights: np.ndarray, columns: list["_LevelSums"]
+    ) -> tuple[list[np.ndarray], np.ndarray]:
         """Return the main effects and the residuals of one fit for each column of `weights`.
 
         All columns and the controls are fitted jointly, so that none takes another's credit.
         """
         controls, n_controls = self.controls[rows], self.controls.shape[1]
-        columns = [
-            _LevelSums(c[rows], n, weights) for c, n in zip(self.codes, self.sizes, strict=True)
-        ]
         residuals = np.repeat(self.signals[rows, None], weights.shape[1], axis=1)
         grams = np.array([(controls.T * own) @ controls for own in weights.T], dtype=np.float64)
         inverses = np.linalg.inv(grams + n_controls / 4 * np.eye(n_controls))
@@ -102,7 +103,8 @@ def learn_effects(
     controls = features[:, :_MAX_CONTROLS] - features[:, :_MAX_CONTROLS].mean(axis=0)
     shared = controls, _signals(targets, rng), weights.astype(np.float32), shuffled % _N_PARTS
     effects = Effects(*shared, codes, sizes, [], [])
-    residuals = effects.backfit(everything, effects.weights[:, None])[1][:, 0]
+    one_fit = everything, effects.weights[:, None]
+    residuals = effects.backfit(*one_fit, effects.level_sums(*one_fit))[1][:, 0]
     partners = find_partners(codes, controls, residuals, shuffled % 2)
     factors = [np.ones(residuals.shape[1] + len(own) + 1, np.float32) for own, _ in partners]
     effects = replace(effects, partners=partners, factors=factors)
@@ -126,7 +128,7 @@ class _LevelSums:
         self.codes, self._weights = codes, weights[:, :, None]
         self._indicators = indicator_matrix(codes, size)
         self._counts = (self._indicators @ weights)[:, :, None]
-        self._total = self._counts.sum(axis=0) + 1e-30
+        self._total = _sum(self._counts) + 1e-30
 
     def shrunk_means(self, values: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, ...]:
         """Return the levels' means, shrunk for a given variance among them, and a better one."""
@@ -136,7 +138,17 @@ class _LevelSums:
         noise = np.maximum(squares - variance, 0.02 * squares) + 1e-12
         trust = variance / (variance * counts + noise)
         means = totals.reshape(trust.shape) * trust
-        return means, np.square(means).sum(axis=0) / ((counts * trust).sum(axis=0) + 1)
+        return means, _sum(np.square(means)) / (_sum(counts * trust) + 1)
+
+    def random_slopes(self, products: np.ndarray) -> np.ndarray:
+        """Return the levels' shrunk slopes, given the residuals times what the slopes are in."""
+        if not products.size:
+            return np.empty((*self._counts.shape[:2], 0), np.float32)
+        products = products - _mean(products, self._weights[:, :, 0])
+        slopes = variance = _mean(np.square(products), self._weights[:, :, 0])
+        for _ in range(_N_SWEEPS):
+            slopes, variance = self.shrunk_means(products, variance)
+        return slopes
 
     def log_counts(self) -> np.ndarray:
         """Return the centred logarithms of the counts; an absent level gets the others' mean."""
@@ -146,7 +158,12 @@ class _LevelSums:
 
 
 def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return np.einsum("nf,nfk->fk", weights, values) / (weights.sum(axis=0)[:, None] + 1e-30)
+    return np.einsum("nf,nfk->fk", weights, values) / (_sum(weights)[:, None] + 1e-30)
+
+
+def _sum(values: np.ndarray) -> np.ndarray:
+    """Sum over the first axis. Where the others are short, `np.sum` is several times as slow."""
+    return np.einsum("n...->...", values)
 
 
 def _signals(targets: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -77,7 +77,8 @@ class Numbers(Encoder):
     def encode(self, values: np.ndarray) -> np.ndarray:
         values = self._bend(self._straighten(values))
         within = np.minimum(np.maximum(values, self.edges[0]), self.edges[1])
-        rows, places = np.nonzero(values != within)
+        # On two dimensions, np.nonzero would take as long as all the rest.
+        rows, places = np.unravel_index(np.flatnonzero(values != within), values.shape)
         if len(rows):
             reach, beyond = self.reach[rows, 0], values[rows, places] - within[rows, places]
             within[rows, places] += reach * np.tanh(beyond / reach)
