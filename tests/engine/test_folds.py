@@ -1,5 +1,7 @@
 import numpy as np
+import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
 from sklearn.model_selection import TimeSeriesSplit
 
 from sklearn_coevo._engine.folds import make_folds
@@ -43,6 +45,33 @@ def test_each_class_is_spread_evenly(seed):
     for fold in make_folds(data, 0.25, 4, rng):
         counts = np.bincount(fold.validation.targets[fold.validation.index], minlength=3)
         assert np.abs(counts - [88, 10, 2]).max() <= 2
+
+
+@pytest.mark.parametrize("cv", [None, TimeSeriesSplit(3)], ids=["dealt", "given"])
+def test_held_out_targets_do_not_reach_an_islands_category_effects(cv):
+    rng = np.random.default_rng(0)
+    shop = rng.integers(60, size=600)
+    # The first column is sorted, so the rows keep their places in the canonical order.
+    X = pd.DataFrame({"x": np.sort(rng.random(600)), "shop": pd.Categorical(shop)})
+    y = rng.normal(size=60)[shop] + 0.3 * rng.normal(size=600)
+
+    def first_island(y):
+        """Return the island's held-out rows, and the shops' effects on all of its rows."""
+        data = prepare_values(regressor(), Arguments(X, y, cv=cv), SquaredError())
+        fold, place = (
+            make_folds(data, 0.25, 3, np.random.default_rng(0))[0],
+            data.features.effect_places[0],
+        )
+        effects = np.concatenate(
+            [rows.features[rows.index, place] for rows in (fold.training, fold.validation)]
+        )
+        return fold.validation.index, effects / effects.std()  # the scale is chosen on all rows
+
+    held_out, effects = first_island(y)
+    assert np.corrcoef(effects[-len(held_out) :], y[held_out])[0, 1] > 0.7
+    shuffled = y.copy()
+    shuffled[held_out] = rng.permutation(y[held_out])
+    assert_allclose(first_island(shuffled)[1], effects, atol=1e-3)
 
 
 def test_given_rows_replace_the_split():

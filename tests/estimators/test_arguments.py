@@ -41,12 +41,14 @@ def test_the_classifiers_three_answers_agree(n_classes, readout):
         assert_allclose(np.diff(np.log(probabilities)), np.diff(logits), atol=1e-9)
 
 
-def test_probabilities_are_calibrated():
-    model = classifier(n_islands=4, n_epochs=30).fit(*bands(2000, noise=0.6))
+# A softmax readout is nearly calibrated as it is. Least squares would be off by about 0.3.
+@pytest.mark.parametrize(("readout", "tolerance"), [("softmax", 0.06), ("solved", 0.12)])
+def test_probabilities_are_calibrated(readout, tolerance):
+    model = classifier(readout=readout, n_epochs=30).fit(*bands(2000, noise=0.6))
     X, y = bands(10_000, seed=1, noise=0.6)
     chances = model.predict_proba(X)[:, 1]
     for part in np.array_split(np.argsort(chances), 5):
-        assert chances[part].mean() == pytest.approx(y[part].mean(), abs=0.06)
+        assert chances[part].mean() == pytest.approx(y[part].mean(), abs=tolerance)
 
 
 def test_outputs_on_very_different_scales_are_all_learned():

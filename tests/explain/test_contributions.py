@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from math import factorial
 
@@ -11,7 +12,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
 
-from sklearn_coevo import SurrogateFitness
+from sklearn_coevo import CoevoRBFClassifier, CoevoRBFRegressor, SurrogateFitness
 from tests.models import bands, classifier, raw_output, regressor, wave
 
 
@@ -99,10 +100,33 @@ X, y = wave()
         (SurrogateFitness(regressor()), y, (200, 4)),
     ],
 )
-def test_values_add_up_to_every_output(model, target, shape):
-    found = model.fit(X, target).predict_contributions(X)
+def test_values_of_every_output_are_exact_and_add_up(model, target, shape):
+    frame = pd.DataFrame(X, columns=["a", "b", "c"])
+    found = model.fit(frame, target).predict_contributions(frame, frame[100:110])
     assert found.shape == shape
-    assert_allclose(found.sum(axis=1), raw_output(model, X), atol=1e-11)
+    assert_allclose(found.sum(axis=1), raw_output(model, frame), atol=1e-11)
+    # The sum alone proves little: whatever it lacks is shared out among the columns.
+    expected = by_definition(partial(raw_output, model), frame[:1], frame[100:110])
+    assert_allclose(found[0], expected, atol=1e-8)
+
+
+@pytest.mark.parametrize("n_columns", [3, 8])  # tilted neurons are enumerated, or else sampled
+@pytest.mark.parametrize("estimator", [CoevoRBFRegressor, CoevoRBFClassifier])
+def test_values_of_a_default_model_follow_the_definition(estimator, n_columns):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(200, n_columns))).add_prefix("x")
+    y = np.sin(X.sum(axis=1) / 2) + X["x0"] * X["x1"]
+    model = estimator(random_state=0).fit(X, y if estimator is CoevoRBFRegressor else y > 0)
+    found = model.predict_contributions(X[:3], X[50:62])
+    output = partial(raw_output, model)
+    expected = np.array([by_definition(output, X[i : i + 1], X[50:62]) for i in range(3)])
+    assert np.linalg.norm(found - expected) < 0.1 * np.linalg.norm(expected[:, :-1])
+
+
+def test_a_default_model_gives_each_column_its_own_term_of_a_sum():
+    terms = np.column_stack([np.sin(1.5 * X[:, 0]), 0.5 * X[:, 1] ** 2, np.zeros(len(X))])
+    expected = terms - terms.mean(axis=0)
+    found = CoevoRBFRegressor(random_state=0).fit(X, y).predict_contributions(X)
+    assert np.linalg.norm(found[:, :-1] - expected) < 0.2 * np.linalg.norm(expected)
 
 
 def test_a_log_link_comes_after_the_sum():

@@ -98,6 +98,15 @@ def test_names_are_not_saved_though_a_few_repeat(n_rows, n_repeats):
     assert b"Person" not in pickle.dumps(data.preprocessor)
 
 
+def test_a_category_that_repeats_only_in_copies_behind_an_id_is_not_used():
+    rng = np.random.default_rng(0)
+    people = np.arange(200) % 100
+    X = np.column_stack([rng.random(100)[people], people, np.arange(200)])
+    with pytest.warns(UserWarning, match=r"\[1, 2\] of X are not used"):
+        data = prepare(X, rng.normal(size=100)[people], categorical_features=[1, 2])
+    assert len(data.rows) == 100
+
+
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_weight_equals_repeated_rows(target):
     X, shop, rng = shops(300, 25)
