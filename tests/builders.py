@@ -8,7 +8,6 @@ from sklearn_coevo._engine.tuning import regression_losses
 from sklearn_coevo._learning.base import Training
 from sklearn_coevo._learning.losses import LogLoss, SquaredError
 from sklearn_coevo._rbf.genes import Layout, Networks
-from sklearn_coevo._rbf.kind import Kind
 from sklearn_coevo._rbf.rows import Rows, Trend
 
 LOSSES = regression_losses(0.8) | {"log_loss": LogLoss()}
@@ -79,7 +78,6 @@ def training(rows: Rows, n_epochs=0, **changes):
     usual = Training(
         rows=rows,
         loss=loss,
-        kind=Kind("free"),
         constant=loss.constant(rows),
         n_epochs=n_epochs,
         moves_neurons=True,

@@ -38,7 +38,7 @@ def public_estimator_classes():
 
 
 def instances(cls):
-    """Each estimator on a short run. In the main ones, the default kinds still race."""
+    """Each estimator on a short run. In the main ones, the architectures still compete."""
     parameters = inspect.signature(cls).parameters
     if cls in MAIN:
         return [cls(n_generations=2, n_epochs=4)]

@@ -114,7 +114,7 @@ class Correlation(CreditStrategy):
 
 def test_a_users_strategy_steers_the_run_and_can_be_searched():
     X, y = wave()
-    model = regressor(credit_strategy=Correlation()).fit(X, y)
+    model = regressor(credit_strategy=Correlation(), neuron_population=20).fit(X, y)
     contrary = clone(model).set_params(credit_strategy__sign=-1).fit(X, y)
     assert_array_equal(clone(model).fit(X, y).predict(X), model.predict(X))
     assert model.history_["mean_neuron_fitness"].min() > 0

@@ -25,32 +25,32 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from sklearn_coevo import readable_params
-from sklearn_coevo._engine import tuning
-from sklearn_coevo._engine.race import Lineage
+from sklearn_coevo._engine import architectures
+from sklearn_coevo._engine.architectures.networks import Readable
 
 WIDE = ("cpu_act", "concrete")  # these get 60 further columns of noise
 N_TERMS = readable_params()["max_terms"]
 
 
+class Growing(Readable):
+    """Starts with one neuron, and in each generation adds the best proposed one."""
+
+    births = replace(Readable.births, renewal=0)
+
+    def _size_for(self, species):
+        return species.age + 1
+
+
 class Greedy:
-    """Adds the best of the proposed neurons in each generation, and never replaces one."""
+    """The readable model, if it never replaced a neuron."""
 
     def __init__(self, table):
         settings = {"network_population": 1, "n_generations": N_TERMS}
         self.model = table.ours(**readable_params() | settings)
 
     def fit(self, X, y):
-        """Fit with a network that starts with one neuron and grows by one."""
-
-        def note(lineage, error, original=Lineage.note):
-            original(lineage, error)
-            lineage.kind = replace(lineage.kind, n_neurons=len(lineage.errors) + 1)
-
-        # No parameter asks for this, so the engine is patched. The least renewal is one neuron.
-        with (
-            patch.object(tuning, "SPARSE", replace(tuning.SPARSE, renewal=1e-9)),
-            patch.object(Lineage, "note", note),
-        ):
+        """Fit with `Growing` as the only architecture: no parameter asks for that."""
+        with patch.object(architectures, "ARCHITECTURES", [Growing]):
             self.model.set_params(n_neurons=1).fit(X, y)
         return self
 

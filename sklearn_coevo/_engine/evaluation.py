@@ -62,8 +62,6 @@ class Evaluation:
     ) -> np.ndarray:
         """Return what each neuron does for each trained network."""
         shape = (len(networks), networks.n_neurons)
-        if self.training.kind.tied:
-            return np.ones(shape)  # its neurons do not compete
         trained = TrainedNetworks(
             fitness_of(errors),
             networks.weights.transpose(0, 2, 1).astype(np.float64),

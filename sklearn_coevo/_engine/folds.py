@@ -1,6 +1,7 @@
 """Which rows each island trains on, and which it validates on."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -20,6 +21,16 @@ class Fold:
     everything: Rows  # for the refit
     linear: np.ndarray  # the features that the trend may use
     is_given: bool = False  # the validation rows are the user's own, and not among `everything`
+
+    @cached_property
+    def held_out(self) -> Rows:
+        """Return the validation rows that blending and calibration look at."""
+        return self.validation.select(self.validation.index[: tuning.MIXING_ROWS])
+
+    @property
+    def unseen_share(self) -> float:
+        """Return the share of all rows that the island does not train on."""
+        return 1 - len(self.training) / len(self.everything)
 
 
 def make_folds(

@@ -8,17 +8,19 @@ import numpy as np
 
 from .._evolution.populations import Populations, fitness_of
 from .._learning.linear import Linear
-from .._rbf.genes import Layout, Networks
+from .._rbf.genes import Networks
+from .streams import Stream
 
 
 @dataclass
 class Species:
-    """The networks of one kind on one island, and the neurons that they share."""
+    """The networks of one architecture on one island, and the neurons that they share."""
 
     populations: Populations
     errors: list[float] = field(default_factory=list)  # the least so far, after each generation
     leader: Networks | None = None  # the best of the last generation, as trained
     best: Networks | None = None  # the best ever, as trained
+    n_evaluated: int = 0  # its true evaluations in the last generation
     surrogate: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -36,20 +38,30 @@ class Species:
         """Return the age at which it found `best`."""
         return 1 + self.errors.index(self.errors[-1])
 
-    def log_widths(self) -> np.ndarray:
-        """Return the log widths of the first neuron of `best`."""
+    def best_network(self) -> Networks:
+        """Return `best`, which is there because the first generation is always evaluated."""
         assert self.best is not None
-        return self.best.values[self.best.layout.widths, 0, 0]
+        return self.best
+
+    def note(self, leader: Networks | None, error: float, n_evaluated: int) -> None:
+        """Take in a generation's best network and its error; None if all were only estimated."""
+        self.leader, self.n_evaluated = leader or self.leader, n_evaluated
+        if error < self.best_error:
+            self.best = leader
+        self.errors.append(min(self.best_error, error))
 
 
 @dataclass
 class Island:
-    """All that a run needs to go on. Random streams follow from the seed and the generation."""
+    """All that a run needs to go on."""
 
     seed: list[int]
     generation: int = 0
-    species: dict[int, Species] = field(default_factory=dict)  # by the numbers of their kinds
+    species: dict[str, Species] = field(default_factory=dict)  # by their architectures' names
+    constant: np.ndarray = field(default_factory=lambda: np.empty(0))  # the best constant outputs
+    constant_error: float = np.inf
     linear: Linear | None = None
+    linear_error: float | None = None
     history: dict[str, list[Any]] = field(default_factory=dict)
     checks: list[np.ndarray] = field(default_factory=list)  # a surrogate's, by generation
 
@@ -57,6 +69,18 @@ class Island:
     def best_error(self) -> float:
         """Return the least validation error of any network."""
         return min((species.best_error for species in self.species.values()), default=np.inf)
+
+    def rng(self, stream: Stream, architecture: int = 0) -> np.random.Generator:
+        """Return this generation's stream for a purpose and the number of an architecture."""
+        return np.random.default_rng([*self.seed, self.generation, stream, architecture])
+
+    def fixed_rng(self, stream: Stream) -> np.random.Generator:
+        """Return a stream that is the same in every generation."""
+        return np.random.default_rng([*self.seed, 0, stream])
+
+    def forget(self, names: list[str]) -> None:
+        """Remove the species of these architectures."""
+        self.species = {name: own for name, own in self.species.items() if name not in names}
 
     def record(self, running: list[Species], n_evaluated: int, **more: Any) -> None:
         """Count a generation, and add the figures of the species that ran in it to the history."""
@@ -76,7 +100,7 @@ class Island:
     def describe_populations(self) -> dict[str, np.ndarray]:
         """Return copies of both populations, with a row for each individual."""
         populations = deepcopy(Populations.join([own.populations for own in self.species.values()]))
-        layout: Layout = next(s.best.layout for s in self.species.values() if s.best is not None)
+        layout = next(iter(self.species.values())).best_network().layout
         genes = populations.genes.T.astype(np.float64)
         centers = genes[:, layout.centers]
         return {

@@ -11,20 +11,21 @@ from .._learning.losses import SeparableLoss
 from .._learning.weighted import OutputNoise, Weighted
 from .._rbf.network import RBFNetwork
 from . import tuning
-from .archipelago import Archipelago, HeldOut, Run
+from .finishing import finish
 from .folds import Fold, make_folds, n_groups_to_hold_out
+from .held_out import HeldOut
 from .planning import Plan
+from .search import Run, Search
 
 
-def useful_warps(
-    plan: Plan, data: Data, fraction: float | None, seed: int, deadline: float
-) -> dict[int, Warp]:
+def useful_warps(plan: Plan, data: Data, seed: int, deadline: float) -> dict[int, Warp]:
     """Return the warps, except where a pilot predicts its validation rows better without.
 
     A warp bends a straight effect, so a target with a long tail may be better off as it is.
     """
     short, deadline, errors = _shortened(plan), _part_of(deadline), []
     assert isinstance(plan.loss, SeparableLoss)
+    fraction = plan.settings.validation_fraction
     candidates = data, with_warps(data, plan.loss, {})
     folds = [make_folds(own, fraction, 1, np.random.default_rng(seed))[-1] for own in candidates]
     validation = folds[0].validation
@@ -81,30 +82,23 @@ def pilot_outputs(plan: Plan, data: Data, run: Run, deadline: float) -> HeldOut 
     """
     if not n_groups_to_hold_out(data, tuning.PILOT_FRACTION):
         return None
-    fold = make_folds(data, tuning.PILOT_FRACTION, 1, np.random.default_rng(run.race.seed))[0]
+    fold = make_folds(data, tuning.PILOT_FRACTION, 1, np.random.default_rng(run.seed))[0]
     blind = replace(fold, validation=fold.training, everything=fold.training)
     # The paper's long runs of small networks fit their rows hardly more closely than short ones.
-    share = 1 if plan.learning_mode == "lamarckian" and plan.refit else tuning.PILOT_SHARE
-    short = replace(plan, n_islands=1, n_generations=int(np.ceil(share * run.generation)))
+    is_long = plan.settings.learning_mode != "lamarckian" or not plan.settings.refit
+    n_generations = int(np.ceil((tuning.PILOT_SHARE if is_long else 1) * run.generation))
+    short = replace(plan, n_islands=1, effort=plan.effort._replace(n_generations=n_generations))
     rows = fold.validation
     features, index = rows.features[rows.index], rows.index
-    outputs = _run(short, blind, run.race.seed, deadline).predict(features)
+    outputs = _run(short, blind, run.seed, deadline).predict(features)
     return HeldOut(features, rows.targets[index], rows.weights[index], outputs, index)
 
 
 def _shortened(plan: Plan) -> Plan:
     """Return the plan of one network, for a few generations."""
-    return replace(
-        plan,
-        founders=plan.founders[:1],
-        n_islands=1,
-        network_population=None,
-        n_generations=tuning.SHORT_PILOT_GENERATIONS,
-        races=False,
-        mixes=False,
-        refit=False,
-        max_terms=None,
-    )
+    settings = replace(plan.settings, network_population=None, refit=False, max_terms=None)
+    effort = plan.effort._replace(n_generations=tuning.SHORT_PILOT_GENERATIONS)
+    return replace(plan, settings=settings, effort=effort, n_islands=1, allows_rivals=False)
 
 
 def _part_of(deadline: float) -> float:
@@ -113,6 +107,6 @@ def _part_of(deadline: float) -> float:
 
 
 def _run(plan: Plan, fold: Fold, seed: int, deadline: float) -> RBFNetwork:
-    pilot = Archipelago(plan, [fold], Run.start(plan, seed), None, None, deadline)
-    pilot.evolve(None, every_generation=False)
-    return pilot.result().network
+    pilot = Search(replace(plan, screen=None), [fold], Run.start(plan, seed), deadline)
+    pilot.evolve()
+    return finish(pilot).network

@@ -1,10 +1,12 @@
 """The engine's tuned constants. Each field is explained where its class is defined."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from .._evolution.gaussians import Births
 from .._learning.base import Readout
 from .._learning.drawn import Drawn
+from .._learning.imitation import Pruning
 from .._learning.linear import LinearLearner
 from .._learning.losses import Gamma, Loss, Poisson, Quantile, SquaredError
 from .._learning.marquardt import Marquardt
@@ -12,48 +14,61 @@ from .._learning.softmax import Softmax
 from .._learning.solved import Solved
 from .._learning.steps import Penalties, StepSizes
 from .._learning.tied import Tied
-from .._rbf.kind import Kind
+
+
+class Effort(NamedTuple):
+    """How long a run is."""
+
+    n_generations: int  # at most
+    n_epochs: int  # learning steps in each
+    warm_up: float  # the generations over which the epochs rise: few rows overfit soon
+
+
+class Patience(NamedTuple):
+    """An architecture rests at the age of its last gain times `factor`, plus `generations`."""
+
+    factor: float
+    generations: int
+
 
 READOUTS: dict[str, Readout] = {
     # The paper takes equation 2 on all rows, and trains on all of them at once.
     "drawn": Drawn(moment_rows=2**62, batch_rows=2**62, ridge_scale=7.2, ridge_power=0.9),
     "solved": Solved(
         moment_rows=2560,
-        batch_rows=1024,
-        ridge_scale=7.2,
+        batch_rows=1280,
+        ridge_scale=5.0,
         ridge_power=0.9,
         sizes=StepSizes(
-            centers=0.085,
+            centers=0.068,
             widths=0.28,
             tilts=0.11,
             weights=0.0,
             relevance=0.08,
             decays=(0.6, 0.93),
-            coef=0.0,
-            halved_after=10,
+            halved_after=8,
         ),
-        penalties=Penalties(narrowness=0.3, tilts=8.0, weights=0.0),
+        penalties=Penalties(narrowness=0.15, tilts=5.6, weights=0.0),
         coef_ridge=0.005,
-        catching_up=0.8,
+        catching_up=0.7,
     ),
     "softmax": Softmax(
         moment_rows=2048,
-        batch_rows=192,
+        batch_rows=144,
         sizes=StepSizes(
-            centers=0.045,
-            widths=0.06,
-            tilts=0.06,
+            centers=0.042,
+            widths=0.052,
+            tilts=0.075,
             weights=0.05,
-            relevance=0.035,
+            relevance=0.05,
             decays=(0.9, 0.98),
-            coef=0.5,
-            halved_after=10,
+            halved_after=8,
         ),
         smoothing=0.08,
         smoothing_halved_at=2000,
-        weight_penalty=(0.03, 1.0),
-        start_penalty=(0.1, 1.5),
-        tilt_penalty=40.0,
+        weight_penalty=(0.018, 1.0),
+        start_penalty=(0.16, 1.5),
+        tilt_penalty=32.0,
         penalty_power=2.4,
     ),
 }
@@ -65,6 +80,7 @@ _MARQUARDT = Marquardt(
     batch_rows=1536,
     penalty=(1.0, 0),
     n_steps=8,
+    most_genes=400,
     first_damping=0.03,
     priors=(0.2, 0.5, 4.0),
 )
@@ -73,50 +89,71 @@ MARQUARDT = dict.fromkeys(READOUTS, _MARQUARDT) | {
     "softmax": replace(_MARQUARDT, penalty=(1.5, 2.5))
 }
 LINEAR = LinearLearner(max_features=512, sample_rows=8192, n_steps=8, pooling=0.5)
-BIRTHS = Births(
-    blur=0.05, narrowing=(-1, 0), bump_widths=(-2.8, 0.5), moves=(0.7, 0.125, 0.125, 0.05)
-)
+PRUNING = Pruning(points_per_neuron=8, most_points=4096, most_loss=0.001, most_loss_in_rows=10.0)
 
-# The kinds that a run starts with. The first is the only one where kinds do not evolve.
-FOUNDERS: dict[str, tuple[Kind, ...]] = {
-    "drawn": (Kind("free", tilted_share=0.5),),
-    "solved": (
-        Kind("free", width=0.7, tilted_share=0.4),
-        Kind("narrow", 1.5, growth=1.1, width=0.45, tilted_share=0.3, penalty=0.5, renewal=0.25),
-        Kind("tied", tied=True, renewal=0),
-        Kind("additive", 1.2, max_features=3, step=0.6),
-        Kind("slow", 0.7, width=1.3, tilted_share=0.2, penalty=4, step=0.3, renewal=0.15),
-        Kind("tilted", 1.5, width=0.9, tilted_share=1),
-    ),
-    "softmax": (
-        Kind("free", width=0.6, tilted_share=0.7, has_trend=False, renewal=0.15),
-        Kind(
-            "narrow",
-            1.8,
-            growth=1.05,
-            width=0.37,
-            tilted_share=0.2,
-            has_trend=False,
-            penalty=0.45,
-            step=0.6,
-            renewal=0.15,
-        ),
-        Kind("tied", width=0.7, tied=True, renewal=0),
-        Kind("additive", 0.8, max_features=2, renewal=0.15),
-        Kind("shaken", width=0.55, tilted_share=0.6, jitter=0.12, renewal=0.15),
-        Kind("slow", 0.5, width=1.1, tilted_share=0.3, penalty=2, step=0.3, renewal=0.1),
-        Kind("tilted", 1.5, width=0.6, tilted_share=1, renewal=0.15),
+BIRTHS = {
+    # The paper's first centres are rows.
+    "drawn": Births(width=1.0, tilted_share=0.5, renewal=0.3, hides_discrete_rows=False),
+    "solved": Births(width=0.6, tilted_share=0.4, renewal=0.28, sparse_share=0.26, max_features=3),
+    "softmax": Births(
+        width=0.45, tilted_share=0.9, renewal=0.15, sparse_share=0.15, max_features=2
     ),
 }
-# For a user's own small `n_neurons`, if a network then has at most so many genes that learn
-EXACT, EXACT_GENES = Kind("exact", width=0.7, tilted_share=0.5, second_order=True, renewal=0.1), 400
-# The one kind of a readable model, and the least neuron population that its columns are found in
-SPARSE, SPARSE_POOL = Kind("sparse", second_order=True, renewal=0.2), 128
-READABLE_EFFORT = 2  # times the usual most generations
-# More terms must gain so many standard errors, plus a share of the error, plus rows for each term.
-TERM_TOLERANCE = (0.2, 0.002, 1.0)
-# More islands hold out more rows, which can judge more founders.
-FOUNDERS_PER_ISLAND = {"drawn": 1, "solved": 1, "softmax": 1.25}
+_TIED_BIRTHS = Births(width=1.0, tilted_share=0.0, renewal=0.0, width_spread=0.0)
+TIED_BIRTHS = {"solved": _TIED_BIRTHS, "softmax": replace(_TIED_BIRTHS, width=0.7)}
+EXACT_BIRTHS = Births(width=0.7, tilted_share=0.5, renewal=0.1)
+READABLE_BIRTHS = Births(width=1.0, tilted_share=0.0, renewal=0.2)
+
+NETWORKS = {"guided": 1, "sane": 8, "none": 1}  # of each architecture on an island, by breeding
+POOL = 2  # neurons in the population for each in a network, under guided breeding
+SPARSE_POOL = 128  # the least population in which sparse neurons find their columns
+MOST_NEURONS = 320  # in one network: a step costs their square
+GROWTH = {"drawn": 1.0, "solved": 1.09, "softmax": 1.22}  # of a network, after each gain
+GAINS_TO_USUAL_SIZE = 3  # a network that can grow starts so far below the usual size
+TREND_FEATURES = 10  # the linear model's steepest, which each network fits beside its neurons
+FIRST_TIED_NEURONS = 128
+TIED_NEURONS = 320  # the most on an island
+FINAL_TIED_NEURONS = 1000  # in the refit, at a share of 1
+TIED_GENERATIONS = 3
+TIED_LEAD = 0.7  # tied networks run on below this ratio to the others' error
+TIED_SCOUT_RATIO = 0.92  # they are nearly at their best at once, and the others are not
+EXACT_SCOUT_RATIO = 2.0
+FIRST_UNEXPLAINED = {"drawn": 0.2, "solved": 0.2, "softmax": 0.4}  # until a network is validated
+
+NOTICEABLE_GAIN = 0.008  # as a share of the error
+PATIENCE = {
+    "drawn": Patience(factor=1.2, generations=2),
+    "solved": Patience(factor=1.1, generations=1),
+    "softmax": Patience(factor=1.1, generations=2),
+}
+SECOND_ORDER_PATIENCE = Patience(factor=1.4, generations=3)  # they converge at once, then breed
+PRIOR_ROWS = 6.0
+CAPPED_ROWS = 2  # of greatest loss, which count in the blend only as much as the next
+LEAST_SHARE = {"drawn": 0.15, "solved": 0.15, "softmax": 0.15}
+LEAST_LINEAR_SHARE = 0.01  # the linear model costs no neurons
+
+# Times the usual most generations
+EFFORT_WITHOUT_LEARNING = {"drawn": 3, "solved": 3, "softmax": 1}  # a softmax still learns weights
+READABLE_EFFORT = 3
+# One more term of a readable model must gain the sum of these three.
+TERM_STANDARD_ERRORS = 0.2
+NEGLIGIBLE_TERM_GAIN = 0.002  # as a share of the error
+ROWS_PER_TERM = 1.0  # times what one free parameter gains by chance
+
+GUIDE_ROWS = 1024  # that guided breeding looks at
+MIXING_ROWS = 2500  # of each island's validation rows, for blending and calibration
+VALIDATION_ROWS = 10_000  # more would cost time in every generation, and tell little more
+REFIT_ROWS = 250_000
+TIME_RESERVE = 0.15  # the share of `max_time` that is left for the refit and the calibration
+
+# A fit without validation rows calibrates on a pilot, which holds out this share of the rows.
+PILOT_FRACTION = 0.25
+PILOT_SHARE = 0.05  # of the generations of a long run
+# Short pilots choose the warps and measure the outputs' noise.
+SHORT_PILOT_GENERATIONS = 2
+SHORT_PILOT_TIME = 0.15  # each one's share of `max_time`
+NOISE_PILOTS = 3
+WARP_STANDARD_ERRORS = 1.0  # by which a pilot must do better without a warp
 
 
 def regression_losses(quantile: float) -> dict[str, Loss]:
@@ -130,65 +167,19 @@ def regression_losses(quantile: float) -> dict[str, Loss]:
     }
 
 
-TREND_FEATURES = 10  # the linear model's steepest, which each network fits beside its neurons
-MOST_NEURONS = 320  # in one network: a step costs their square
-POOL = 2  # neurons in the population for each in a network, under guided breeding
-GROWING_SHARE = 0.45  # of the blend, from which a kind that gains may grow
-TIED_NEURONS, FINAL_TIED_NEURONS = 320, 1000  # on an island, and in the refit at a share of 1
-TIED_GENERATIONS, TIED_LEAD = 3, 0.7  # a tied kind goes on below this ratio to the others' error
-FIRST_UNEXPLAINED = {"drawn": 0.2, "solved": 0.2, "softmax": 0.4}  # until a network is validated
-GUIDE_ROWS = 1024  # that guided breeding looks at
-MIXING_ROWS = 2500  # of each island's validation rows, for mixing and calibration
-VALIDATION_ROWS = 10_000  # more would cost time in every generation, and tell little more
-PILOT_FRACTION, PILOT_SHARE = 0.25, 0.05  # of the rows, and of the generations of a long run
-# Short pilots choose the warps and measure the outputs' noise, each within a share of `max_time`.
-SHORT_PILOT_GENERATIONS, SHORT_PILOT_TIME = 2, 0.15
-NOISE_PILOTS = 3
-WARP_STANDARD_ERRORS = 1.0  # by which a pilot must do better without a warp
-REFIT_ROWS = 250_000
-CELLS_A_SECOND = 1e7  # that preprocessing gets through
-ROWS_A_COLUMN_COSTS = 5000  # the fixed part of preparing a column, in cells
-TIME_RESERVE = 0.15  # the share of `max_time` that is left for the refit and the calibration
-
-NOTICEABLE_GAIN = 5e-3  # as a share of the error
-PATIENCE = (1.2, 1)  # a kind rests at the age of its last gain, times and plus these
-SECOND_ORDER_PATIENCE = (1.4, 3)  # such kinds converge at once, and then gain by breeding alone
-EVENNESS = 6.0  # the mix's prior, in rows
-# A kind with less than the first share is not worth its neurons, and with less than the second not
-# worth more generations. Blending pays more for classes than for values.
-LEAST_SHARE = {"drawn": 0.15, "solved": 0.15, "softmax": 0.06}
-RUNNING_SHARE = {"drawn": 0.45, "solved": 0.45, "softmax": 0.1}
-HOPE = (1.0, 2.0)  # but a (dense, sparse) kind stays if so many times its last gain would win
-TRIAL_GENERATIONS = (2, 3)  # before it is judged at all: columns take time to find
-LEAST_LINEAR_SHARE = 0.01  # the linear model costs no neurons
-FOUNDER_CHANCE = 0.05  # to be a parent, beside the living kinds' shares
-TILT_MUTATION = 0.3  # the deviation of a child's share of tilted neurons
-RUNNING_KINDS = 2  # while a fixed number of generations is spent
-# Means and deviations of the log ratios of a child's size, width, penalty and step to its parent's
-KIND_MUTATION = ((0.2, 0, 0, -0.1), (0.4, 0.3, 0.7, 0.4))
-
-
-def auto_neurons(n_rows: float, n_outputs: int, readout: str) -> float:
-    """Return the usual size of a network."""
+def usual_neurons(n_rows: float, n_outputs: int, readout: str) -> float:
+    """Return the size of a network that does not grow."""
     if readout == "softmax":
-        return 72 * max(1, n_rows / 2000) ** 0.25 * n_outputs**0.15
+        return 86 * max(1, n_rows / 2000) ** 0.25 * n_outputs**0.15
     return 48 * max(1, n_rows / 5000) ** 0.2
 
 
-def auto_effort(n_rows: float, n_outputs: int, readout: str, mode: str) -> tuple[float, float]:
-    """Return the most generations, and the learning steps in each."""
+def usual_effort(n_rows: float, n_outputs: int, readout: str) -> Effort:
+    """Return the effort of Lamarckian learning."""
     if readout == "softmax":
         growth = min(max(1, n_rows / 2000) ** 0.5, (n_rows / 200) ** 0.25)
-        n_generations, n_epochs = 12.0, 45 * max(1, growth) * n_outputs**0.2
-    else:
-        n_generations = 12 * max(1, n_rows / 3000) ** 0.25
-        n_epochs = (8 if readout == "solved" else 24) * max(1, n_rows / 2000) ** 0.2
-    if mode == "baldwinian":
-        # Every generation starts to learn anew, so each needs longer.
-        return n_generations / 3, n_epochs * 4
-    return n_generations * (3 if mode == "none" and readout != "softmax" else 1), n_epochs
-
-
-def warm_up(n_rows: float) -> float:
-    """Return the generations over which a classifier's epochs rise: few rows overfit soon."""
-    return max(0, 3.5 - n_rows / 500)
+        n_epochs = 46 * max(1, growth) * n_outputs**0.2
+        return Effort(12, round(n_epochs), warm_up=max(0, 2.5 - n_rows / 700))
+    n_generations = 10 * max(1, n_rows / 3000) ** 0.25
+    n_epochs = (8 if readout == "solved" else 24) * max(1, n_rows / 2000) ** 0.2
+    return Effort(round(n_generations), round(n_epochs), warm_up=0)

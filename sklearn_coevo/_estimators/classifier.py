@@ -6,7 +6,7 @@ import numpy as np
 
 from .._calibration.probabilities import fit_logit_scale
 from .._calibration.totals import balance_totals
-from .._engine.archipelago import HeldOut
+from .._engine.held_out import HeldOut
 from .._engine.planning import Plan
 from .._inputs.data import Arguments, Data, prepare_classes
 from .._learning.losses import LogLoss, Loss, SquaredError
@@ -34,19 +34,20 @@ class CoevoRBFClassifier(LogitClassifier, CoevoEstimator):
         final model only; or neurons change by breeding alone.
     n_neurons : int or "auto", default="auto"
         Neurons in a network. With an integer, one kind of network wins and the fitted model has
-        up to ``n_islands * n_neurons``. With ``"auto"``, kinds of several sizes are blended.
+        up to ``n_islands * n_neurons``. With ``"auto"``, networks grow while they gain, and the
+        fitted model is pruned to the neurons that it needs.
     neuron_population : int or "auto", default="auto"
         The size of each island's neuron population. An integer leaves room for one kind only.
     network_population : int or "auto", default="auto"
-        The networks on each island, shared among the kinds that run. ``"auto"`` gives each one.
+        The networks on each island, of each kind that is bred. ``"auto"`` is 1 for guided breeding
+        and 8 for the paper's.
     n_generations : int or "auto", default="auto"
-        An integer runs that many, and breeds new kinds when the first have stalled. ``"auto"``
-        runs up to 12, more for a regressor on many rows, and stops when no kind gains.
+        An integer runs that many. ``"auto"`` stops when no kind of network gains, and at the
+        latest after about a dozen.
     n_epochs : int or "auto", default="auto"
         Learning steps in each generation.
     n_islands : int, default=4
-        Co-evolutions with their own populations and validation rows. More islands also try more
-        kinds of network; 1 is the quick setting.
+        Co-evolutions with their own populations and validation rows. 1 is the quick setting.
     readout : {"auto", "softmax", "solved", "drawn"}, default="auto"
         How output weights are found: on the cross-entropy, which is ``"auto"``; by ridge
         regression; or drawn and trained by iRprop+, as in the paper.
@@ -71,7 +72,7 @@ class CoevoRBFClassifier(LogitClassifier, CoevoEstimator):
         child in twenty.
     validation_fraction : float or None, default=0.2
         The share of rows, at most 10,000, on which an island measures fitness. With None or 0
-        it uses its training rows: nothing then stops overfitting and only one kind runs, while
+        it uses its training rows: nothing then stops overfitting and no kinds compete, while
         one extra island holds rows out to calibrate probabilities and intervals.
     cv : int, splitter or list of splits, optional
         Runs an island for each split, in place of `n_islands` and `validation_fraction`; use
@@ -215,7 +216,7 @@ class CoevoRBFClassifier(LogitClassifier, CoevoEstimator):
             held_out.outputs - neutral, base, held_out.targets, held_out.weights
         )
         network = rescale(network, factor, base - factor * neutral)
-        if plan.refit:
+        if plan.settings.refit:
             network, _ = balance_totals(network, LogLoss(), data, deadline)
         return {"network_": network}
 

@@ -10,12 +10,17 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._calibration.trends import limit_trends
-from .._checks import check_count, check_flag, check_number, check_option
-from .._engine.archipelago import Archipelago, HeldOut, Run
+from .._checks import check_count, check_flag
+from .._engine.architectures import architectures_for
+from .._engine.finishing import finish
 from .._engine.folds import make_folds
-from .._engine.pilot import pilot_noise, pilot_outputs, useful_warps, with_weighted_outputs
-from .._engine.planning import Plan, choose_readout, make_plan, refuse_slow_reading
-from .._engine.runner import Screen
+from .._engine.held_out import HeldOut
+from .._engine.memory import refuse_absurd_memory
+from .._engine.pilot import pilot_noise, pilot_outputs, with_weighted_outputs
+from .._engine.planning import Plan, Screen, make_plan
+from .._engine.search import Run, Search
+from .._engine.settings import check_settings
+from .._engine.streams import Stream
 from .._engine.workers import one_blas_thread
 from .._explain.importance import column_effects
 from .._explain.link_contributions import link_values
@@ -23,8 +28,7 @@ from .._explain.neurons import Explanation, strongest
 from .._explain.prototypes import prototypes
 from .._explain.shapley import shapley_values
 from .._explain.summary import Summary, summarise
-from .._inputs.data import Arguments, Data, with_warps
-from .._inputs.encoding.targets import Values
+from .._inputs.data import Arguments, Data
 from .._learning.losses import Loss
 from .._rbf.network import RBFNetwork
 from ..credit import CreditStrategy
@@ -37,6 +41,12 @@ from .callbacks import (
 )
 from .progress import watching
 from .tabular import TabularEstimator, all_or_nothing, draw_seed, seeded
+
+# The settings that shape a run's state, so that a warm start cannot change them
+_FIXED_SETTINGS = (
+    "n_neurons", "neuron_population", "network_population", "breeding", "readout", "refit",
+    "preprocessing", "tilt", "max_features", "max_terms", "validation_fraction",
+)  # fmt: skip
 
 
 class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
@@ -112,6 +122,10 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
     def _prepare(self, given: Arguments, loss: Loss) -> Data:
         raise NotImplementedError
 
+    def _recoded(self, data: Data, loss: Loss, plan: Plan, run: Run, deadline: float) -> Data:
+        """Return the data with its targets coded as this run learns them."""
+        return data
+
     def _conclude(
         self,
         network: RBFNetwork,
@@ -184,55 +198,58 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
 
     @with_callbacks
     def _fit(self, X: Any, y: Any, metadata: dict[str, Any], screen: Screen | None) -> None:
-        params = self.get_params(deep=False)
-        deadline, fraction = _check_run_params(params, time.time())
-        refuse_slow_reading(X, params["max_time"])
-        readout = choose_readout(params, is_classifier(self))
-        loss, robust = self._choose_loss(readout), params["preprocessing"] == "robust"
-        continues = params["warm_start"] and self.__sklearn_is_fitted__()
-        if continues and not hasattr(self, "_run"):
-            raise ValueError(
-                "This model was saved by an earlier release, whose run cannot be continued. It "
-                "still predicts. Fit it once with warm_start=False; that run can be continued."
-            )
-        seed = self._run.race.seed if continues else draw_seed(params["random_state"])
+        start = time.time()
+        settings = check_settings(self.get_params(deep=False), is_classifier(self))
+        deadline, loss = start + settings.max_time, self._choose_loss(settings.readout)
+        if not isinstance(self.verbose, bool):
+            check_count("verbose", self.verbose, minimum=0)
+        earlier = self._run_to_continue()
+        seed = earlier.seed if earlier else draw_seed(self.random_state)
         options = {"cv": seeded(self.cv, seed), "categorical_features": self.categorical_features}
+        robust = settings.preprocessing == "robust"
         data = self._prepare(Arguments(X, y, **metadata, **options, robust=robust), loss)
-        plan = make_plan(params, readout, loss, data, fraction)
-        signature = _signature(params, data, plan, screen)
-        run = self._continued(signature, plan) if continues else Run.start(plan, seed)
-        if isinstance(data.target, Values) and data.target.warps:
-            kept = (
-                self._target.warps
-                if continues
-                else useful_warps(plan, data, fraction, seed, deadline)
-            )
-            data = with_warps(data, loss, kept)
-        folds = make_folds(data, fraction, plan.n_islands, np.random.default_rng(seed))
-        if not continues:
+
+        plan = make_plan(settings, loss, data, screen)
+        refuse_absurd_memory(plan)
+        signature = _signature(plan, data)
+        run = self._continued(earlier, signature, plan) if earlier else Run.start(plan, seed)
+        data = self._recoded(data, loss, plan, run, deadline)
+        rng = np.random.default_rng(seed)
+        folds = make_folds(data, settings.validation_fraction, plan.n_islands, rng)
+        if not earlier:
             run.output_noise = pilot_noise(plan, folds[-1], seed, deadline)
-        plan = with_weighted_outputs(plan, run.output_noise)
-        archipelago = Archipelago(plan, folds, run, screen, params["n_jobs"], deadline)
+        search = Search(with_weighted_outputs(plan, run.output_noise), folds, run, deadline)
 
         def fitted() -> dict[str, Any]:
-            return self._fitted_attributes(archipelago, data, deadline) | {"_signature": signature}
+            return self._fitted_attributes(search, data) | {"_signature": signature}
+
+        def snapshot() -> dict[str, Any]:
+            return fitted() | {"_run": deepcopy(run)}  # a callback may keep it, as the run moves on
 
         callbacks = None
         if callbacks_of(self):
-            # A callback may keep its model, while the run moves on.
-            callbacks = Callbacks(
-                self, plan.n_generations, X, y, metadata, lambda: fitted() | {"_run": deepcopy(run)}
-            )
-        with archipelago.workers.kept():
-            with watching(archipelago, bool(params["verbose"]), callbacks) as watch:
-                archipelago.evolve(watch, every_generation=callbacks is not None)
+            callbacks = Callbacks(self, plan.effort.n_generations, X, y, metadata, snapshot)
+        with search.workers.kept():
+            with watching(search, bool(self.verbose), callbacks) as watch:
+                search.evolve(watch, every_generation=callbacks is not None)
             attributes = fitted()
         self.__dict__.pop("errors_by_terms_", None)
         self.__dict__.update(attributes)
         if callbacks is not None:
             callbacks.end_fit()
 
-    def _continued(self, signature: dict[str, Any], plan: Plan) -> Run:
+    def _run_to_continue(self) -> Run | None:
+        """Return the fitted run, if `warm_start` asks for it."""
+        if not (check_flag("warm_start", self.warm_start) and self.__sklearn_is_fitted__()):
+            return None
+        if not hasattr(self, "_run"):
+            raise ValueError(
+                "This model was saved by an earlier release, whose run cannot be continued. It "
+                "still predicts. Fit it once with warm_start=False; that run can be continued."
+            )
+        return self._run
+
+    def _continued(self, run: Run, signature: dict[str, Any], plan: Plan) -> Run:
         """Return a copy of the fitted run, if it can go on under this plan."""
         changed = [name for name, value in signature.items() if value != self._signature[name]]
         if changed:
@@ -241,19 +258,17 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
                 "Other splits of cv, or a release that prepares the rows otherwise, can also cause "
                 "this. Set warm_start=False to start anew."
             )
-        if not plan.stops_early and plan.n_generations < self.n_generations_:
+        if not plan.stops_early and plan.effort.n_generations < run.generation:
             raise ValueError(
                 f"With warm_start, n_generations is a total: it must be at least the "
-                f"{self.n_generations_} already run; got {plan.n_generations}."
+                f"{run.generation} already run; got {plan.effort.n_generations}."
             )
-        return deepcopy(self._run)
+        return deepcopy(run)
 
-    def _fitted_attributes(
-        self, archipelago: Archipelago, data: Data, deadline: float
-    ) -> dict[str, Any]:
-        plan, run, preprocessor = archipelago.plan, archipelago.run, data.preprocessor
-        rng = np.random.default_rng([run.race.seed, 0, 1])
-        network, held_out, errors_by_terms = archipelago.result()
+    def _fitted_attributes(self, search: Search, data: Data) -> dict[str, Any]:
+        plan, run, deadline = search.plan, search.run, search.deadline
+        preprocessor, rng = data.preprocessor, run.rng(Stream.CALIBRATION)
+        network, held_out, errors_by_terms = finish(search)
         if not plan.validates:
             held_out = pilot_outputs(plan, data, run, deadline) or held_out
         effects = column_effects(
@@ -265,7 +280,7 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
             "_target": data.target,
             "_run": run,
             **({} if errors_by_terms is None else {"errors_by_terms_": errors_by_terms}),
-            "_summary": summarise(data, np.random.default_rng([run.race.seed, 0, 4])),
+            "_summary": summarise(data, run.rng(Stream.SUMMARY)),
             "_converted": None,
             "history_": run.history(),
             "n_generations_": run.generation,
@@ -298,7 +313,7 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         """The neurons' centres, in the user's columns and units."""
         self._require_fitted()
         preprocessor = self._preprocessor
-        if self._converted:
+        if self._converted and "centers" in self._converted:
             return preprocessor.columns.restore(np.array(self._converted["centers"]))
         return preprocessor.columns.restore(preprocessor.inverse_transform(self.network_.centers))
 
@@ -395,32 +410,13 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         return self._preprocessor.columns.restore(found)[places.reshape(neurons.shape)]
 
 
-def _check_run_params(params: dict[str, Any], start: float) -> tuple[float, float | None]:
-    """Check what the plan does not cover. Return the deadline and the validation fraction."""
-    check_option("preprocessing", params["preprocessing"], ("robust", "standard"))
-    check_flag("warm_start", params["warm_start"])
-    if not isinstance(params["verbose"], bool):
-        check_count("verbose", params["verbose"], minimum=0)
-    n_jobs, seconds, fraction = (params[n] for n in ("n_jobs", "max_time", "validation_fraction"))
-    if n_jobs is not None and not (isinstance(n_jobs, int | np.integer) and n_jobs):
-        raise ValueError(f"n_jobs must be None or an integer other than 0; got {n_jobs!r}.")
-    if fraction is not None:
-        fraction = check_number("validation_fraction", fraction, 0, 1, "[)")
-    if seconds is None:
-        return np.inf, fraction
-    return start + check_number("max_time", seconds, 0, np.inf, "(]"), fraction
-
-
-def _signature(
-    params: dict[str, Any], data: Data, plan: Plan, screen: Screen | None
-) -> dict[str, Any]:
+def _signature(plan: Plan, data: Data) -> dict[str, Any]:
     """Return what a warm start must find unchanged."""
-    given = ("tilt", "max_features", "max_terms", "preprocessing", "validation_fraction")
-    planned = ("neuron_population", "network_population", "n_islands", "readout")
-    return (
-        {"the data": data.fingerprint, "the surrogate": screen and screen.name(plan)}
-        | {"n_neurons": plan.founders[0].n_neurons, "loss": repr(plan.loss)}
-        | {"the choice of kinds (by breeding, n_neurons or refit)": (plan.races, plan.mixes)}
-        | {name: getattr(plan, name) for name in planned}
-        | {name: params[name] for name in given}
-    )
+    names = [architecture.name for architecture in architectures_for(plan)]
+    return {name: getattr(plan.settings, name) for name in _FIXED_SETTINGS} | {
+        "the data": data.fingerprint,
+        "the surrogate": plan.screen and plan.screen.name(plan),
+        "loss": repr(plan.loss),
+        "n_islands": plan.n_islands,
+        "the kinds of network that can run": names,
+    }

@@ -5,13 +5,13 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from .._engine.archipelago import Archipelago
+from .._engine.search import Search
 from .callbacks import Callbacks
 
 
 @contextmanager
 def watching(
-    archipelago: Archipelago, verbose: bool, callbacks: Callbacks | None
+    search: Search, verbose: bool, callbacks: Callbacks | None
 ) -> Iterator[Callable[[Callable[[], None]], bool] | None]:
     """Yield a function that runs a round, reports it and says whether to stop; None if silent."""
     if not verbose and callbacks is None:
@@ -20,19 +20,19 @@ def watching(
     from tqdm.auto import tqdm  # looks for a notebook, which a silent fit need not wait for
 
     def generation() -> int:
-        return archipelago.run.generation
+        return search.run.generation
 
     def watch(run_round: Callable[[], None]) -> bool:
         if callbacks is not None:
             callbacks.begin_generation()
         run_round()
-        ever = [island.history["best_fitness_ever"][-1] for island in archipelago.run.islands]
+        ever = [island.history["best_fitness_ever"][-1] for island in search.run.islands]
         error = np.mean(np.reciprocal(ever))
         bar.set_postfix_str(f"validation error {error:.4g}", refresh=False)
         bar.update(generation() - bar.n)
         return callbacks is not None and callbacks.end_generation()
 
-    total = archipelago.plan.n_generations
+    total = search.plan.effort.n_generations
     with tqdm(
         desc="generation", total=total, initial=generation(), unit="gen", disable=not verbose
     ) as bar:

@@ -10,10 +10,12 @@ from .._calibration.intervals.spread import Spread
 from .._calibration.intervals.uncertainty import learn_uncertainty
 from .._calibration.totals import balance_totals
 from .._checks import check_number, check_option
-from .._engine.archipelago import HeldOut
+from .._engine.held_out import HeldOut
+from .._engine.pilot import useful_warps
 from .._engine.planning import Plan
+from .._engine.search import Run
 from .._engine.tuning import regression_losses
-from .._inputs.data import Arguments, Data, prepare_values
+from .._inputs.data import Arguments, Data, prepare_values, with_warps
 from .._inputs.encoding.targets import Values
 from .._inputs.reading.columns import Category
 from .._learning.losses import Loss
@@ -47,19 +49,20 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
         final model only; or neurons change by breeding alone.
     n_neurons : int or "auto", default="auto"
         Neurons in a network. With an integer, one kind of network wins and the fitted model has
-        up to ``n_islands * n_neurons``. With ``"auto"``, kinds of several sizes are blended.
+        up to ``n_islands * n_neurons``. With ``"auto"``, networks grow while they gain, and the
+        fitted model is pruned to the neurons that it needs.
     neuron_population : int or "auto", default="auto"
         The size of each island's neuron population. An integer leaves room for one kind only.
     network_population : int or "auto", default="auto"
-        The networks on each island, shared among the kinds that run. ``"auto"`` gives each one.
+        The networks on each island, of each kind that is bred. ``"auto"`` is 1 for guided breeding
+        and 8 for the paper's.
     n_generations : int or "auto", default="auto"
-        An integer runs that many, and breeds new kinds when the first have stalled. ``"auto"``
-        runs up to 12, more for a regressor on many rows, and stops when no kind gains.
+        An integer runs that many. ``"auto"`` stops when no kind of network gains, and at the
+        latest after about a dozen.
     n_epochs : int or "auto", default="auto"
         Learning steps in each generation.
     n_islands : int, default=4
-        Co-evolutions with their own populations and validation rows. More islands also try more
-        kinds of network; 1 is the quick setting.
+        Co-evolutions with their own populations and validation rows. 1 is the quick setting.
     readout : {"auto", "solved", "drawn"}, default="auto"
         How output weights are found: by ridge regression at every step, which is ``"auto"``; or
         drawn and trained by iRprop+, as in the paper.
@@ -85,7 +88,7 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
         child in twenty.
     validation_fraction : float or None, default=0.2
         The share of rows, at most 10,000, on which an island measures fitness. With None or 0
-        it uses its training rows: nothing then stops overfitting and only one kind runs, while
+        it uses its training rows: nothing then stops overfitting and no kinds compete, while
         one extra island holds rows out to calibrate probabilities and intervals.
     cv : int, splitter or list of splits, optional
         Runs an island for each split, in place of `n_islands` and `validation_fraction`; use
@@ -329,6 +332,13 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
     def _prepare(self, given: Arguments, loss: Loss) -> Data:
         return prepare_values(self, given, loss)
 
+    def _recoded(self, data: Data, loss: Loss, plan: Plan, run: Run, deadline: float) -> Data:
+        if not data.target.warps:
+            return data
+        if run.generation:  # a continued run keeps the warps that it has learned through
+            return with_warps(data, loss, self._target.warps)
+        return with_warps(data, loss, useful_warps(plan, data, run.seed, deadline))
+
     def _conclude(
         self,
         network: RBFNetwork,
@@ -340,7 +350,7 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
         deadline: float,
     ) -> dict[str, Any]:
         loss, _ = plan.loss.unweighted()
-        if plan.refit and not loss.is_quantile:
+        if plan.settings.refit and not loss.is_quantile:
             network, shift = balance_totals(network, loss, data, deadline)
             held_out = held_out._replace(outputs=held_out.outputs + shift)
         spread = learn_uncertainty(network, loss, held_out, effects, data, rng)

@@ -1,4 +1,4 @@
-"""One generation of co-evolution, for any kind of neuron, breeding and evaluation."""
+"""Gives both populations their fitness, for any kind of neuron and evaluation."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,19 +19,15 @@ class Outcome:
     inherited: np.ndarray | None = None  # (n_first_genes, len(evaluated), n_neurons) to write back
 
 
-def run_generation(
+def evaluate_populations(
     populations: Populations,
-    breed: Callable[[], None] | None,
     evaluate: Callable[[np.ndarray], Outcome],
     credit: CreditStrategy,
 ) -> Outcome:
-    """Breed, evaluate and assign credit.
+    """Evaluate the networks, write back what they learned, and assign credit to the neurons.
 
-    Breeding comes first, so that between generations every individual is there with its fitness.
     `evaluate` takes genes of shape (n_genes, n_networks, n_neurons).
     """
-    if breed is not None:
-        breed()
     outcome = evaluate(populations.genes[:, populations.members])
     populations.network_fitness = outcome.fitness
     if outcome.inherited is not None:

@@ -1,7 +1,7 @@
 """Guided breeding: many children are born, and networks adopt those that help them most."""
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -10,6 +10,14 @@ from .populations import Populations
 
 # (kept neurons, candidate neurons, count) -> the candidates that complete the network best
 Chooser = Callable[[np.ndarray, np.ndarray, int], np.ndarray]
+
+
+class Sizes(NamedTuple):
+    """The populations' sizes after breeding."""
+
+    n_networks: int
+    n_neurons: int  # in each network
+    neuron_population: int
 
 
 class Guide(Protocol):
@@ -29,17 +37,17 @@ def breed_guided(
     populations: Populations,
     gaussians: Gaussians,
     guide: Guide,
-    shape: tuple[int, int, int],
+    sizes: Sizes,
+    renewal: float,
     rng: np.random.Generator,
 ) -> None:
     """Keep the better networks, refill the free neurons, and rebuild the other networks.
 
     Each new network is a surviving one whose neurons of least credit have made way for the
-    best choice from the whole neuron population. The kind's `renewal` is their mean share.
-    `shape` holds the new numbers of networks, of neurons in each, and of neurons in all.
+    best choice from the whole neuron population. `renewal` is their mean share.
     """
-    n_networks, n_neurons, size = shape
-    populations.enlarge(size)
+    n_networks, n_neurons = sizes.n_networks, sizes.n_neurons
+    populations.enlarge(sizes.neuron_population)
     ranks = np.argsort(populations.neurons_best_first(rng))
     survivors = populations.members[populations.networks_best_first()[: -(-n_networks // 4)]]
 
@@ -57,7 +65,7 @@ def breed_guided(
     populations.members[:n_unchanged] = survivors[:n_unchanged].reshape(-1, n_neurons)
     for network in range(n_unchanged, n_networks):
         parent = survivors[network % len(survivors)]
-        share = gaussians.kind.renewal * rng.uniform(0.5, 1.5)
+        share = renewal * rng.uniform(0.5, 1.5)
         n_new = max(1, round(share * n_neurons), n_neurons - len(parent))
         kept = parent[np.argsort(ranks[parent])][: n_neurons - n_new]
         candidates = np.setdiff1d(np.arange(populations.size), kept)

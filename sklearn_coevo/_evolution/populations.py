@@ -36,6 +36,11 @@ class Populations:
         return cls(genes, members, np.zeros(size), np.zeros(n_networks), np.full(size, np.nan))
 
     @classmethod
+    def of_one_network(cls, genes: np.ndarray, credit: np.ndarray) -> "Populations":
+        """Return the populations in which one network holds all the neurons."""
+        return cls(genes, np.arange(len(credit))[None], credit, np.ones(1), credit.copy())
+
+    @classmethod
     def join(cls, parts: list["Populations"]) -> "Populations":
         """Return several populations as one. Smaller networks are padded with -1."""
         if len(parts) == 1:
@@ -62,6 +67,15 @@ class Populations:
         self.genes = np.pad(self.genes, ((0, 0), more))
         self.neuron_fitness, self.contributions = (
             np.pad(own, more) for own in (self.neuron_fitness, self.contributions)
+        )
+
+    def drop_unused(self) -> None:
+        """Remove the neurons that no network holds."""
+        kept = self.in_use()
+        self.genes, self.members = self.genes[:, kept], (kept.cumsum() - 1)[self.members]
+        self.neuron_fitness, self.contributions = (
+            self.neuron_fitness[kept],
+            self.contributions[kept],
         )
 
     def in_use(self) -> np.ndarray:

@@ -5,13 +5,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 
 from .._rbf.genes import Networks
 from .._rbf.kernels import Kernel, predict
-from .._rbf.kind import Kind
 from .._rbf.least_squares import Moments, Ridge, measure_moments, products
 from .._rbf.rows import Batch, Rows, block_rows
 from .losses import Loss
@@ -25,7 +24,6 @@ class Training:
 
     rows: Rows
     loss: Loss
-    kind: Kind
     constant: np.ndarray  # the best constant outputs
     n_epochs: int
     moves_neurons: bool  # False: centres, widths and tilts stay as they are
@@ -56,6 +54,7 @@ class Readout(ABC):
 
     moment_rows: int  # least-squares statistics come from at most this many rows in a generation
     batch_rows: int
+    fits_trend: ClassVar[bool] = True  # it can fit a linear part beside the neurons
 
     def start(self, networks: Networks, training: Training) -> None:  # noqa: B027
         """Make the random choices that training starts from, so that it can be rehearsed."""
@@ -173,7 +172,7 @@ class NoiseRidge(Readout):
     def ridge(self, training: Training) -> Ridge:
         """Return the penalties on the squared weights and the trend's coefficients."""
         noise, n_rows = max(training.noise, 1e-9), training.rows.n_effective
-        on_weights = training.kind.penalty * self.ridge_scale * noise**self.ridge_power
+        on_weights = self.ridge_scale * noise**self.ridge_power
         factors = training.loss.ridge_factors()
         return Ridge(
             weights=on_weights / n_rows,

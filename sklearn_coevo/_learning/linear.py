@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._rbf.least_squares import Moments, Ridge, products
+from .._rbf.network import RBFNetwork, linear_network
 from .._rbf.rows import Batch, Rows, Trend
 from .losses import Loss
 
@@ -25,6 +26,12 @@ class Linear:
     def predict(self, rows: Rows) -> np.ndarray:
         """Return the outputs, of shape (n_outputs, n_rows)."""
         return self.coef @ rows.features[np.ix_(rows.index, self.features)].T + self.bias[:, None]
+
+    def as_network(self, rows: Rows) -> RBFNetwork:
+        """Return the same model as a network without neurons, for rows like these."""
+        coef = np.zeros((rows.features.shape[1], rows.n_outputs))
+        coef[self.features] = self.coef.T
+        return linear_network(coef, self.bias, rows.n_features)
 
     def trend(self, count: int) -> Trend:
         """Return the features of the steepest slopes, for networks to fit beside their neurons."""

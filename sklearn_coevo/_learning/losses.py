@@ -105,6 +105,8 @@ class Loss(ABC):
         hessian = self.hessian(outputs, batch.targets, noise)
         if shared:
             hessian = hessian.max(axis=-2, keepdims=True)
+        if self.log_range is not None:  # from past the link's end, it would take many steps back
+            outputs = np.minimum(outputs, self.log_range[1], dtype=outputs.dtype)
         targets = outputs - self.gradient(outputs, batch.targets, noise) / hessian
         return targets, batch.weights * hessian
 
@@ -116,6 +118,11 @@ class Loss(ABC):
         `outputs` and `targets` have the shape (n_outputs, n_rows), and `weights` sum to 1.
         """
         return (targets - outputs) @ weights
+
+    def mean(self, outputs: np.ndarray, rows: Rows) -> float:
+        """Return the weighted mean loss of some rows, given their outputs."""
+        losses = self.loss(outputs, rows.coded_targets())
+        return float(np.average(losses, weights=rows.weights[rows.index]))
 
     def errors(self, networks: Networks, batches: Iterable[Batch]) -> np.ndarray:
         """Return each network's mean loss over one pass of batches."""

@@ -1,4 +1,4 @@
-"""The readout of networks that have few enough genes for second-order steps."""
+"""The readout of small networks, for which second-order steps are cheap."""
 
 from dataclasses import dataclass
 
@@ -20,6 +20,7 @@ class Marquardt(Readout):
     """
 
     n_steps: int
+    most_genes: int  # that one step moves: its cost is their square
     first_damping: float
     penalty: tuple[float, float]  # a factor, and a power of the loss's unexplained share
     # The precisions of normal priors on centres, log widths and tilts
@@ -46,9 +47,7 @@ class Marquardt(Readout):
         """Return the penalties of standard normal priors, tightened as `penalty` says."""
         unit = training.loss.dispersion(max(training.noise, 1e-9)) / training.rows.n_effective
         factor, power = self.penalty
-        return Ridge(
-            unit * training.kind.penalty * factor * (training.unexplained + 0.01) ** power, unit
-        )
+        return Ridge(unit * factor * (training.unexplained + 0.01) ** power, unit)
 
     def polish(self, network: Networks, training: Training) -> None:
         """Train on a network that has its weights already."""
@@ -83,16 +82,18 @@ class Marquardt(Readout):
             problem = self.least_squares(training, network, batch)
             if not state or not training.loss.is_quadratic:
                 state = cost(network, problem)
+            moved = self._genes_to_move(free[1], training.rng)
+            genes = free[0][moved], free[1][moved]
             hessian, gradient = _gauss_newton(
-                network, free, batch, state[1], state[2], problem[1], ridge
+                network, genes, batch, state[1], state[2], problem[1], ridge
             )
-            gradient += precisions * (shapes[free] - means)
+            gradient += precisions[moved] * (shapes[genes] - means[moved])
             sizes = hessian.diagonal() + hessian.diagonal().mean() + 1e-30
             for _ in range(4):
-                damped = hessian + np.diag(precisions + damping * sizes)
+                damped = hessian + np.diag(precisions[moved] + damping * sizes)
                 step, failed = lapack.dposv(damped, gradient, overwrite_a=True)[1:]
                 trial = network.copy()
-                trial.values[free[0], 0, free[1]] -= 0 if failed else step.clip(-2, 2)
+                trial.values[genes[0], 0, genes[1]] -= 0 if failed else step.clip(-2, 2)
                 trial.bound_widths()
                 found = cost(trial, problem)
                 if found[0] < state[0]:
@@ -102,6 +103,11 @@ class Marquardt(Readout):
                 damping *= 6
             else:
                 return
+
+    def _genes_to_move(self, neurons: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Return the places of at most `most_genes` genes, taking random neurons whole."""
+        turns = rng.permutation(neurons.max() + 1)[neurons] + rng.random(len(neurons))
+        return np.sort(np.argsort(turns)[: self.most_genes])
 
 
 def _penalty(network: Networks, ridge: Ridge) -> float:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._rbf.genes import Networks
-from .._rbf.kernels import Gradient, Kernel, Response, outputs
+from .._rbf.kernels import Gradient, Kernel, outputs
 from .._rbf.least_squares import Ridge
-from .._rbf.rows import Batch, lift
+from .._rbf.rows import Batch
 from .base import Readout, Training
 from .steps import LateMean, PenalisedAdam, Penalties, StepSizes
 
@@ -18,6 +18,8 @@ _CURVATURE = 0.25
 @dataclass(frozen=True)
 class Softmax(Readout):
     """Train weights and neurons together on the log loss, by Adam on minibatches."""
+
+    fits_trend = False  # the linear model has its own share of the logits
 
     sizes: StepSizes
     # Targets move towards the classes' shares, so that logits stay finite. That raises every small
@@ -46,21 +48,25 @@ class Softmax(Readout):
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the logits of `near`, after one cautious Newton step towards the classes."""
         logits = training.outputs(near, batch)
-        gradient = training.loss.gradient(logits, self._smooth(batch, training), training.noise)
+        kept, added = self._smoothing(training)
+        gradient = training.loss.gradient(logits, batch.targets * kept + added, training.noise)
         return logits - gradient / _CURVATURE, batch.weights
 
     def ridge(self, training: Training) -> Ridge:
         """Return the penalties, on the scale of those targets."""
         unit = 1 / _CURVATURE / training.rows.n_effective
-        return Ridge(unit * training.kind.penalty * self._grown(self.start_penalty, training), unit)
+        return Ridge(unit * self._grown(self.start_penalty, training), unit)
 
     def _grown(self, penalty: tuple[float, float], training: Training) -> float:
         return penalty[0] + penalty[1] * training.unexplained**self.penalty_power
 
-    def _smooth(self, batch: Batch, training: Training) -> np.ndarray:
+    def _smoothing(self, training: Training) -> tuple[float, np.ndarray]:
+        """Return the factor on the coded targets, and what is then added to them."""
         shares = training.loss.inverse_link(training.constant[:, None])
-        smoothing = self.smoothing / (1 + training.rows.n_effective / self.smoothing_halved_at)
-        return batch.targets * (1 - smoothing) + smoothing * shares
+        smoothing = float(
+            self.smoothing / (1 + training.rows.n_effective / self.smoothing_halved_at)
+        )
+        return 1 - smoothing, smoothing * shares
 
     def _descend(self, networks: Networks, training: Training) -> None:
         on_tilts = self._grown((0, self.tilt_penalty), training)
@@ -68,12 +74,13 @@ class Softmax(Readout):
         adam = PenalisedAdam(networks, self.sizes, penalties, training)
         batches = training.rows.minibatches(self.batch_rows, training.n_epochs, training.rng)
         mean = LateMean(networks, training.n_epochs)
+        kept, added = self._smoothing(training)
         for batch in training.in_time(batches):
             kernel = Kernel.of(networks)
-            batch, response = _jittered(kernel, batch, training)
+            response = kernel.respond(batch.lifted)
             logits = outputs(networks, response.activations, batch)
             by_outputs = training.loss.gradient(
-                logits, self._smooth(batch, training), training.noise
+                logits, batch.targets * kept + added, training.noise
             )
             by_outputs *= batch.weights
             gradient = Gradient(networks, kernel)
@@ -81,20 +88,3 @@ class Softmax(Readout):
             adam.step(gradient.total())
             mean.add()
         mean.apply()
-
-
-def _jittered(kernel: Kernel, batch: Batch, training: Training) -> tuple[Batch, Response]:
-    """Shake the rows and silence random neurons, so that no single one decides a boundary."""
-    jitter, rng = training.kind.jitter, training.rng
-    if not jitter:
-        return batch, kernel.respond(batch.lifted)
-    # Uniform noise is several times as cheap as normal noise.
-    shifts = (rng.random(batch.features.shape, dtype=np.float32) - 0.5) * (12**0.5 * jitter)
-    batch = replace(batch, lifted=lift((batch.features + shifts).T))
-    response = kernel.respond(batch.lifted)
-    is_heard = rng.integers(256, size=response.activations.shape[1:], dtype=np.uint8) >= round(
-        256 * jitter
-    )
-    response.activations[:] *= is_heard
-    response.activations[:] *= 256 / (256 - round(256 * jitter))
-    return batch, response

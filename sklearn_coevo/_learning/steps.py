@@ -20,7 +20,6 @@ class StepSizes:
     weights: float
     relevance: float  # the step that widens or narrows all neurons along one feature
     decays: tuple[float, float]
-    coef: float  # the trend's step, relative to the weights'
     halved_after: float  # generations; the run's length plays no part, so that it can be continued
 
 
@@ -38,23 +37,23 @@ class PenalisedAdam:
     def __init__(
         self, networks: Networks, sizes: StepSizes, penalties: Penalties, training: Training
     ) -> None:
-        layout, kind = networks.layout, training.kind
+        layout = networks.layout
         speed = 1 / (1 + training.generation / sizes.halved_after)
-        of_shapes = speed * kind.step * training.moves_neurons
+        of_shapes = speed * training.moves_neurons
         rates = np.empty((layout.n_genes, 1, 1), dtype=np.float32)
         rates[layout.centers] = of_shapes * sizes.centers
         rates[layout.widths] = of_shapes * sizes.widths
         rates[layout.tilts] = of_shapes * sizes.tilts / max(1, layout.n_features) ** 0.5
         rates[layout.weights] = speed * sizes.weights
         self._networks = networks
-        self._per_row = 1 / training.rows.n_effective
-        self._penalties = Penalties(*(p * kind.penalty * self._per_row for p in penalties))
+        self._penalties = Penalties(*(p / training.rows.n_effective for p in penalties))
         self._moves_weights = bool(sizes.weights)
         # Neurons on a few columns have nothing to pool.
-        self._relevance_rate = 0.0 if kind.max_features else of_shapes * sizes.relevance
+        is_dense = np.isfinite(networks.values[layout.widths]).all(axis=0)
+        self._relevance_rates = np.float32(of_shapes * sizes.relevance) * is_dense
+        self._pools = layout.n_features and self._relevance_rates.any()
         self._for_values = Adam(networks.values, rates, sizes.decays)
         self._for_bias = Adam(networks.bias, speed * sizes.weights, sizes.decays)
-        self._for_coef = Adam(networks.coef, speed * sizes.weights * sizes.coef, sizes.decays)
         self._shared: np.ndarray | float = 0.0
 
     def step(self, gradient: Networks) -> None:
@@ -67,9 +66,7 @@ class PenalisedAdam:
         if self._moves_weights:
             by_values[layout.weights] += penalties.weights * values[layout.weights]
             self._for_bias.step(gradient.bias)
-            if gradient.coef.size:
-                self._for_coef.step(gradient.coef + self._per_row * self._networks.coef)
-        if self._relevance_rate and layout.n_features:
+        if self._pools:
             self._stretch_features(by_values)
         self._for_values.step(by_values)
         self._networks.bound_widths()
@@ -79,7 +76,7 @@ class PenalisedAdam:
         layout, values = self._networks.layout, self._networks.values
         self._shared = 0.7 * self._shared + by_values[layout.widths].sum(axis=2, keepdims=True)
         size = np.sqrt(np.square(self._shared).sum(axis=0) / layout.n_features) + 1e-20
-        values[layout.widths] -= self._shared * (self._relevance_rate / size)
+        values[layout.widths] -= self._shared / size * self._relevance_rates
 
 
 class LateMean:

@@ -60,7 +60,8 @@ class Tied(Readout):
 
     def _fit(self, network: Networks, training: Training, rows: Rows, n_sampled: int) -> None:
         widths = network.values[network.layout.widths]
-        sample = rows.sample(n_sampled, training.rng).batch()
+        # Under unequal weights, an even sample may have too few heavy rows to show the noise.
+        sample = rows.sample_by_weight(n_sampled, training.rng).batch()
         targets = self.least_squares(training, None, sample)[0].astype(np.float64)
         log_widths, noise, trend_variance = self._tune(widths[:, 0, 0], sample, targets, training)
         widths[:] = log_widths[:, None, None]
@@ -70,14 +71,19 @@ class Tied(Readout):
         among = kernel.respond(lift(kernel.centers.T)).activations[0]
         jitter = self.least_noise * len(among) ** 0.5 + 1e-4 * min(noise, 1)
         root = lapack.dpotrf(among + jitter * np.eye(len(among)), lower=True)[0]
-        on_weights = training.kind.penalty * noise / rows.n_effective
+
+        def whitened(batch: Batch) -> np.ndarray:
+            activations = kernel.respond(batch.lifted).activations[0]
+            return blas.dtrsm(1.0, root, activations.T, side=1, lower=1, trans_a=1).T
+
+        # What the neurons cannot express of the process is noise to them.
+        missed = (1 - np.square(whitened(sample)).sum(axis=0)).clip(0) @ sample.weights
+        on_weights = (noise + missed) / rows.n_effective
         ridge = Ridge(on_weights, on_weights / trend_variance, training.loss.ridge_factors())
         sums = np.zeros(())
         for batch in training.in_time(rows.blocks(_BLOCK_ROWS)):
-            activations = kernel.respond(batch.lifted).activations[0]
-            white = blas.dtrsm(1.0, root, activations.T, side=1, lower=1, trans_a=1).T
             problem = self.least_squares(training, None, batch)
-            sums = sums + products(white[None], batch.trend, *problem, ridge)
+            sums = sums + products(whitened(batch)[None], batch.trend, *problem, ridge)
         Moments.from_products(sums, network.n_neurons, ridge).solve_into(network)
         network.weights[0] = solve_triangular(root, network.weights[0].T, trans=1, lower=True).T
 

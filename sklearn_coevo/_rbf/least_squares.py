@@ -1,6 +1,6 @@
 """Gram matrices, and what they answer without another look at the rows."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -177,22 +177,38 @@ def select_forward(
     remainder = np.concatenate([rows[:, candidates], cross[candidates]], axis=1)
     explained = np.concatenate([overlap.T, cross[kept]], axis=1)
     remainder -= overlap @ np.linalg.solve(gram[kept][:, kept], explained)
-    gram, cross = remainder[:, :n_candidates], remainder[:, n_candidates:].copy()
+    gram, cross = remainder[:, :n_candidates], remainder[:, n_candidates:]
 
-    floor = 1e-9 * np.abs(rows[np.arange(n_candidates), candidates])
-    norms = gram.diagonal().copy()
-    directions = np.zeros((count, n_candidates))
-    chosen = np.empty(count, dtype=np.intp)
+    steps = forward_steps(gram, cross, rows[np.arange(n_candidates), candidates], count)
+    return candidates[[step.neuron for step in steps]]
+
+
+class ForwardStep(NamedTuple):
+    """A chosen neuron, as one more row of the Cholesky factor of the chosen ones' Gram matrix."""
+
+    neuron: int
+    overlaps: np.ndarray  # (n_neurons,): of every neuron with what this one adds, at unit length
+    explained: np.ndarray  # (n_outputs,): the same for the targets
+
+
+def forward_steps(
+    gram: np.ndarray, cross: np.ndarray, sizes: np.ndarray, count: int
+) -> Iterator[ForwardStep]:
+    """Yield `count` steps of forward selection. `sizes` are the neurons' squared lengths."""
+    cross, norms, floor = cross.copy(), gram.diagonal().copy(), 1e-9 * np.abs(sizes)
+    directions = np.zeros((count, len(gram)))
+    is_chosen = np.zeros(len(gram), dtype=bool)
     for step in range(count):
         np.maximum(norms, floor, out=norms)
         gains = np.square(cross).sum(axis=1) / norms
-        gains[chosen[:step]] = -1
-        best = chosen[step] = gains.argmax()
-        length = np.sqrt(norms[best])
-        direction = (gram[best] - directions[:step, best] @ directions[:step]) / length
-        # No overlap exceeds a neuron's own length, but rounding could say so and then snowball.
+        gains[is_chosen] = -1
+        best = int(gains.argmax())
+        is_chosen[best] = True
         lengths = np.sqrt(norms)
+        direction = (gram[best] - directions[:step, best] @ directions[:step]) / lengths[best]
+        # No overlap exceeds a neuron's own length, but rounding could say so and then snowball.
         directions[step] = direction = np.minimum(np.maximum(direction, -lengths), lengths)
-        cross -= direction[:, None] * (cross[best] / length)
+        explained = cross[best] / lengths[best]
+        cross -= direction[:, None] * explained
         norms -= np.square(direction)
-    return candidates[chosen]
+        yield ForwardStep(best, direction, explained)

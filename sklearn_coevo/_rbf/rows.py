@@ -90,6 +90,11 @@ class Rows:
             return self
         return self.select(rng.choice(self.index, size, replace=False))
 
+    def sample_by_weight(self, size: int, rng: np.random.Generator) -> "Rows":
+        """Like `sample`, but each draw favours a row in proportion to its weight."""
+        priorities = self.weights[self.index] / rng.exponential(size=len(self))
+        return self.select(self.index[np.argsort(-priorities)[:size]])
+
     def mean_targets(self) -> np.ndarray:
         """Return the weighted mean of each coded target."""
         weights, targets = self.weights[self.index], self.targets[self.index]

@@ -11,9 +11,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from .._calibration.intervals.spread import LEVELS
-from .records import TAG
-
-Record = dict[str, Any]
+from .format_2 import populations_of
+from .records import TAG, Record
 
 _UNCHANGED = {
     "n_features_in_": "n_features",
@@ -53,7 +52,7 @@ def convert(state: Record) -> tuple[Record, Record]:
         predictor["summary"] = None
         predictor["converted"] = {
             "centers": _centers(network["centers"], old["encoding"], old["scaling"]),
-            "populations": [_populations(island) for island in islands],
+            "populations": [populations_of([island]) for island in islands],
         }
     return predictor, rest
 
@@ -165,18 +164,3 @@ def _centers(points: np.ndarray, encoding: Record, scaling: Record) -> np.ndarra
         else:
             matrix[:, j] = scores[:, 0]
     return matrix
-
-
-def _populations(island: Record) -> dict[str, np.ndarray]:
-    populations, layout = island["populations"], island["best"]["layout"]
-    ends = layout["n_features"] * np.array([1, 2, 2 + layout["tilted"]])
-    centers, widths, tilts, weights = np.hsplit(np.array(populations["genes"].T, float), ends)
-    return {
-        "centers": centers,
-        "widths": widths,
-        "tilts": tilts if layout["tilted"] else np.zeros_like(centers),
-        "weights": weights,
-        "neuron_fitness": populations["neuron_fitness"],
-        "networks": populations["members"],
-        "network_fitness": populations["network_fitness"],
-    }

@@ -16,7 +16,8 @@ from typing import Any, Self
 from sklearn import config_context
 
 from . import format_1, format_2
-from .records import SECTIONS, fields_by_key, pack, unpack
+from .predictor import PREDICTOR
+from .run import RUN
 
 FORMAT_VERSION = 3
 # scikit-learn's callbacks, and their tasks. They differ from one of its releases to the next.
@@ -32,10 +33,8 @@ class PlainStateMixin:
     """Pickles an estimator in a form that later releases can open."""
 
     def __getstate__(self) -> dict[str, Any]:
-        rest, fitted = dict(vars(self)), {}
-        for section, keys in SECTIONS.items():
-            names = fields_by_key(keys).items()
-            fitted[section] = {key: pack(rest.pop(name)) for key, name in names if name in rest}
+        rest = dict(vars(self))
+        fitted = {"predictor": PREDICTOR.take_from(rest), "run": RUN.take_from(rest)}
         # An unfitted estimator keeps its callbacks: this is how a search sends them to workers.
         if fitted["predictor"]:
             rest = _without_callbacks(rest)
@@ -56,9 +55,7 @@ class PlainStateMixin:
             state = format_2.convert(state)
         defaults = {name: p.default for name, p in _parameters(type(self)).items()}
         vars(self).update(defaults | state["parameters"] | state["other"])
-        for section, keys in SECTIONS.items():
-            names = fields_by_key(keys)
-            vars(self).update({names[k]: v for k, v in unpack(state.get(section, {})).items()})
+        vars(self).update(PREDICTOR.restore(state["predictor"]) | RUN.restore(state.get("run", {})))
         with config_context(enable_metadata_routing=True):
             for method, aliases in state["requests"].items():
                 getattr(self, f"set_{method}_request")(**aliases)

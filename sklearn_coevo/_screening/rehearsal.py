@@ -6,6 +6,7 @@ import numpy as np
 
 from .._engine.evaluation import Evaluation
 from .._engine.island import Island
+from .._engine.streams import Stream
 from .._rbf.genes import Networks
 from .._rbf.least_squares import Moments
 from .._rbf.rows import Rows
@@ -23,7 +24,7 @@ class Rehearsal:
         n_training, n_validation = n_rows
         # New training rows keep evolution from fitting one sample. Fixed validation rows let
         # generations be compared.
-        fixed_rng = np.random.default_rng([*island.seed, 0, 2])
+        fixed_rng = island.fixed_rng(Stream.REHEARSAL_ROWS)
         training = replace(full.training, rows=_sample(full.training.rows, n_training, rng))
         validation = _sample(full.validation, n_validation, fixed_rng)
         self.full, self.small = full, replace(full, training=training, validation=validation)

@@ -67,7 +67,7 @@ class AdaptiveSchedule(FixedSchedule):
 
     def n_bred(self, plan: Plan, n_networks: int, is_first: bool) -> int:
         """Narrow guided breeding, which already chooses neurons by their effect."""
-        if plan.breeding != "guided":
+        if plan.settings.breeding != "guided":
             return n_networks
         # The first networks are random, and guided breeding soon replaces their neurons.
         return min(n_networks, max(1 if is_first else GUIDED_NETWORKS, self.min_true))

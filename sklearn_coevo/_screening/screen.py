@@ -10,11 +10,12 @@ from .._checks import check_count, check_option
 from .._engine.evaluation import Evaluation
 from .._engine.island import Island, Species
 from .._engine.planning import Plan
+from .._engine.streams import Stream
 from .._evolution.generation import Outcome
 from .._evolution.populations import fitness_of
 from .._rbf.genes import LOG_WIDTH_RANGE, Networks
 from ..surrogate._schedule import Schedule
-from ..surrogate._screening import _make_model, kendall_tau
+from ..surrogate._screening import kendall_tau, make_model
 from .rehearsal import Rehearsal
 from .schedules import AdaptiveSchedule, FixedSchedule
 from .surrogate import Surrogate, from_log, to_log
@@ -45,9 +46,9 @@ class NetworkScreen:
     ) -> Outcome:
         """Rehearse the networks, estimate them, evaluate some, and learn from these."""
         _, n_networks, n_neurons = genes.shape
-        rng = np.random.default_rng([*island.seed, island.generation, 3])
-        # Neurons inherit only from true evaluations, and a kind without any seems to have stalled.
-        needs_true = evaluation.writes_back or plan.races or plan.stops_early
+        rng = island.rng(Stream.SCREENING)
+        # Neurons inherit only from true evaluations, and a species without any seems stalled.
+        needs_true = evaluation.writes_back or plan.allows_rivals or plan.stops_early
         schedule = self._schedule(plan, needs_true)
         rehearsal = Rehearsal(evaluation, schedule.rehearsal_rows(n_neurons), island, rng)
         if not schedule.screens(rehearsal, n_networks, n_neurons):
@@ -56,7 +57,7 @@ class NetworkScreen:
         networks = evaluation.start(genes)
         rehearsed = schedule.rehearse(species, rehearsal, networks)
         features = _gene_features(evaluation, genes) if schedule.reads_genes else rehearsed[:, None]
-        model = _make_model(self.surrogate, seed=int(rng.integers(2**31)))
+        model = make_model(self.surrogate, seed=int(rng.integers(2**31)))
         surrogate = Surrogate(model, species.surrogate, features)
 
         errors = np.full(n_networks, np.nan)
@@ -73,12 +74,12 @@ class NetworkScreen:
     def name(self, plan: Plan) -> str:
         """Check the options, and return what a warm start must find unchanged."""
         self._schedule(plan)
-        _make_model(self.surrogate, seed=0)
+        make_model(self.surrogate, seed=0)
         check_option("selection", self.selection, ("best", "random"))
         name = f"{self.surrogate!r}, {'phi' if callable(self.schedule) else self.schedule}"
         # A fraction of the run means another generation once the run is longer.
         has_fraction = not all(isinstance(q, Integral) for q in (self.q1, self.q2))
-        return f"{name}, {plan.n_generations}" if has_fraction else name
+        return f"{name}, {plan.effort.n_generations}" if has_fraction else name
 
     def n_bred(self, plan: Plan, n_networks: int, is_first: bool) -> int:
         """Return how many of a species' networks are worth breeding."""
@@ -92,7 +93,7 @@ class NetworkScreen:
         return {"n_true": n_true, "n_estimated": n_networks - n_true, "rank_correlation": tau}
 
     def _schedule(self, plan: Plan, needs_true: bool = True) -> FixedSchedule:
-        phi = Schedule(self.schedule, self.q1, self.q2, plan.n_generations)
+        phi = Schedule(self.schedule, self.q1, self.q2, plan.effort.n_generations)
         is_adaptive = self.schedule == "adaptive"
         auto = 0 if is_adaptive and not needs_true else 1
         min_true = check_count("min_true", self.min_true, minimum=0, auto=auto)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from .._checks import check_count, check_number
 from .._engine.workers import one_blas_thread
 from .._estimators.tabular import LogitClassifier, all_or_nothing, draw_seed
-from .._evolution.generation import Outcome, run_generation
+from .._evolution.generation import Outcome, evaluate_populations
 from .._evolution.populations import Populations, fitness_of
 from .._evolution.sane import breed_sane
 from .._inputs.data import Arguments, prepare_classes
@@ -152,13 +152,12 @@ def _evolve(
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """Return the genes of the best network ever seen, and the history."""
-    breed = partial(breed_sane, populations, connections, rng)
     evaluate, credit = partial(_evaluate, connections, batches), TopNetworksCredit()
     summaries, best_fitness = [], -np.inf
     for generation in range(n_generations):
-        fitness = run_generation(
-            populations, breed if generation else None, evaluate, credit
-        ).fitness
+        if generation:
+            breed_sane(populations, connections, rng)
+        fitness = evaluate_populations(populations, evaluate, credit).fitness
         if fitness.max() > best_fitness:
             best_fitness = fitness.max()
             best = populations.genes[:, populations.members[fitness.argmax()]]

@@ -9,7 +9,7 @@ from .._inputs.reading.columns import Category, Number
 from .._inputs.reading.containers import Table
 from .._inputs.reading.series import as_list
 from .._inputs.reading.table import Columns, label
-from .._saved.records import pack, unpack
+from .._saved.predictor import PREDICTOR
 from ._columns import form_of
 from ._graph import TEXT, describe
 
@@ -20,7 +20,7 @@ def describe_columns(model_proto: Any, names: list[str] | None, types: list[Any]
     """Put in the model's metadata what `onnx_inputs` needs. A pipeline's columns have no types."""
     for key, value in ((_NAMES_KEY, names), (_TYPES_KEY, types)):
         if value:
-            model_proto.metadata_props.add(key=key, value=json.dumps(pack(value)))
+            model_proto.metadata_props.add(key=key, value=json.dumps(PREDICTOR.pack(value)))
 
 
 def onnx_inputs(model_proto: Any, X: Any) -> dict[str, np.ndarray]:
@@ -42,7 +42,9 @@ def onnx_inputs(model_proto: Any, X: Any) -> dict[str, np.ndarray]:
     inputs = [describe(value) for value in model_proto.graph.input]
     is_text = [tensor.dtype == TEXT for tensor in inputs for _ in range(tensor.shape[1] or 0)]
     metadata = {entry.key: entry.value for entry in model_proto.metadata_props}
-    names, types = (unpack(json.loads(metadata.get(k, "null"))) for k in (_NAMES_KEY, _TYPES_KEY))
+    names, types = PREDICTOR.unpack(
+        [json.loads(metadata.get(key, "null")) for key in (_NAMES_KEY, _TYPES_KEY)]
+    )
     if types:
         read = Columns(names, types).read(X)
         columns = [

@@ -1,4 +1,4 @@
-"""Which kinds of network the evolution chose."""
+"""Which kinds of network a fit chose."""
 
 from collections.abc import Mapping
 from typing import Any, Self
@@ -12,7 +12,7 @@ from ._canvas import fitness_scale, legend_above, two_axes, whole_ticks
 class KindDisplay:
     """The held-out error of each kind of network, and its share in the model, by generation.
 
-    Create it with `from_estimator`. A kind's children, such as "free 7", have its colour.
+    Create it with `from_estimator`.
 
     Parameters
     ----------
@@ -81,26 +81,20 @@ class KindDisplay:
                 "The history has no error_<kind> entries: the model was saved by a release in "
                 "which kinds of network did not compete. Fit it again."
             )
-        family_of = {kind: kind.partition(" ")[0] for kind in errors | shares}
-        families = list(dict.fromkeys(family_of.values()))
         self.axes_ = left, right = two_axes(ax)
         self.figure_ = left.figure
         self.lines_, self.bars_ = {}, {}
-        handles: dict[str, Any] = {}
-        final, floor = dict.fromkeys(families, 0.0), np.zeros(len(rows))
-        for kind in sorted(family_of, key=lambda kind: families.index(family_of[kind])):
-            family = family_of[kind]
-            color = f"C{families.index(family)}"
+        floor = np.zeros(len(rows))
+        for number, kind in enumerate(errors | shares):
+            color = f"C{number}"
             if kind in errors:
                 last = np.flatnonzero(~np.isnan(errors[kind]))[-1:].tolist()
-                style = {"ls": "-" if kind == family else "--", "marker": "o", "markevery": last}
-                (self.lines_[kind],) = left.plot(generations, errors[kind], color=color, **style)
-                handles.setdefault(family, self.lines_[kind])
+                style = {"color": color, "marker": "o", "markevery": last}
+                (self.lines_[kind],) = left.plot(generations, errors[kind], **style)
             if kind in shares:
-                edges = {"edgecolor": "white", "linewidth": 0.3}
-                bars = right.bar(generations, shares[kind], 1, floor, color=color, **edges)
-                self.bars_[kind], floor = bars, floor + shares[kind]
-                final[family] += shares[kind][-1]
+                style = {"color": color, "edgecolor": "white", "linewidth": 0.3}
+                self.bars_[kind] = right.bar(generations, shares[kind], 1, floor, **style)
+                floor = floor + shares[kind]
         left.set(xlabel="Generation", ylabel="Held-out error, best so far")
         left.set_yscale(fitness_scale(*left.dataLim.intervaly))
         right.set(xlabel="Generation", ylabel="Share in the model", ylim=(0, 1))
@@ -108,9 +102,8 @@ class KindDisplay:
         right.margins(x=0)
         for panel in self.axes_:
             panel.xaxis.set_major_locator(whole_ticks())
-        legend_above(left, list(handles.values()), list(handles), n_columns=5)
-        bars_of = {family_of[kind]: bars for kind, bars in self.bars_.items()}
-        labels = [f"{family} {final[family]:.0%}" for family in bars_of]
-        legend = legend_above(right, list(bars_of.values()), labels, n_columns=4)
+        legend_above(left, list(self.lines_.values()), list(self.lines_), n_columns=5)
+        labels = [f"{kind} {shares[kind][-1]:.0%}" for kind in self.bars_]
+        legend = legend_above(right, list(self.bars_.values()), labels, n_columns=4)
         legend.set_title("At the end", {"size": "small"})
         return self

@@ -63,7 +63,7 @@ def check_individuals(features: ArrayLike) -> np.ndarray:
     return X
 
 
-def _make_model(surrogate: Any, seed: int) -> Model:
+def make_model(surrogate: Any, seed: int) -> Model:
     if hasattr(surrogate, "fit") and hasattr(surrogate, "predict"):
         return RegressorModel(seed, surrogate)
     name = check_option("surrogate", surrogate, _NAMED, " or a scikit-learn regressor")
@@ -153,7 +153,7 @@ class Screening:
         seeds = np.random.default_rng(random_state).integers(2**31, size=2).tolist()
         self._rng = np.random.default_rng(seeds[0])
         self._surrogate = surrogate
-        self._model = _make_model(surrogate, seeds[1])
+        self._model = make_model(surrogate, seeds[1])
         self._generation = 0
         self._carry = 0.0
         self._n_features: int | None = None
@@ -249,7 +249,7 @@ class Screening:
         features, values : ndarray
             The true evaluations so far, as in `learn`, with any number of features.
         """
-        self._model = _make_model(self._surrogate, self._model.seed)
+        self._model = make_model(self._surrogate, self._model.seed)
         self._n_features, self._trained = features.shape[1], False
         self.learn(features, values)
 

@@ -12,7 +12,7 @@ from sklearn_coevo._calibration.intervals.spread import LEVELS, at_odds
 from sklearn_coevo._inputs.encoding.targets import _limits
 from tests.models import coverage, regressor, wave, widths
 
-N_ROWS = 2000
+N_ROWS = 4000
 # Each makes a target from a signal between 0 and 2, and a random generator.
 TARGETS = {
     "normal": lambda f, rng: rng.normal(f, 0.2),

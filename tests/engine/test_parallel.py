@@ -15,7 +15,7 @@ from joblib.externals.loky import get_reusable_executor
 from numpy.testing import assert_array_equal
 from sklearn.model_selection import cross_val_score
 
-from sklearn_coevo._engine import runner
+from sklearn_coevo._engine import search
 from sklearn_coevo._engine.workers import Workers
 from tests.hooks import Hooked, failing, sign_in, time_left
 from tests.models import assert_same_run, regressor, wave
@@ -83,16 +83,16 @@ def test_n_jobs_inside_a_parallel_search():
 @pytest.mark.parametrize("seconds", [0, 60])
 @pytest.mark.parametrize("change", [{}, {"refit": False}, {"n_generations": "auto"}], ids=str)
 def test_the_length_of_a_workers_shift_changes_nothing(kind, monkeypatch, change, seconds):
-    """With no race, refit or early stop, workers run on without waiting for each other."""
+    """With nothing to decide between generations, workers run on without waiting for each other."""
     (X, y), settings = kind.data(), {"n_generations": 4, "breeding": "none"} | change
     expected = kind.model(**settings).fit(X, y)
-    monkeypatch.setattr(runner, "_SHIFT_SECONDS", seconds)
+    monkeypatch.setattr(search, "_SHIFT_SECONDS", seconds)
     with parallel_config("threading"):
         assert_same_run(kind.model(**settings, n_jobs=2).fit(X, y), expected, X)
 
 
 def test_workers_that_cannot_be_killed_stop_after_their_shift(monkeypatch):
-    monkeypatch.setattr(runner, "_SHIFT_SECONDS", 0.05)
+    monkeypatch.setattr(search, "_SHIFT_SECONDS", 0.05)
     before = set(threading.enumerate())
     credit = failing(KeyboardInterrupt, after=4)
     endless = {"n_generations": 10**9, "breeding": "sane", "refit": False}
@@ -114,7 +114,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs inhe
 
 class Announce(MarginalCredit):
     def contributions(self, networks):
-        if "ANNOUNCED" not in os.environ:
+        if multiprocessing.parent_process() and "ANNOUNCED" not in os.environ:
             os.environ["ANNOUNCED"] = "yes"
             os.write(1, b"%d\\n" % os.getpid())
         return super().contributions(networks)

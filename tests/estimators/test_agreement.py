@@ -86,11 +86,12 @@ def test_each_classes_probabilities_add_up(class_weight, readout):
 
 
 @pytest.mark.parametrize("loss", ["poisson", "gamma"])
-def test_a_few_huge_predictions_do_not_scale_the_others(loss):
+@pytest.mark.parametrize("seed", range(4))
+def test_a_few_huge_predictions_do_not_scale_the_others(loss, seed):
     rng = np.random.default_rng(1)
     X = np.c_[1 + rng.pareto(1.1, 2000), rng.normal(size=2000)]
     y, is_usual = X[:, 0] * rng.gamma(4, 1 / 4, 2000), X[:, 0] < 30
-    found = CoevoRBFRegressor(loss=loss, random_state=0).fit(X, y).predict(X)
+    found = CoevoRBFRegressor(loss=loss, random_state=seed).fit(X, y).predict(X)
     assert found.sum() == pytest.approx(y.sum(), rel=1e-5)
     assert found[is_usual].sum() == pytest.approx(y[is_usual].sum(), rel=0.05)
 

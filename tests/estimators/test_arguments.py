@@ -109,7 +109,7 @@ def test_validation_rows_train_nothing(kind):
     Only their targets' spread does: it sets the strength of the first penalty.
     """
     (X, y), (X_val, y_val) = kind.data(), kind.data(50, seed=1)
-    once = {"n_generations": 1, "network_population": 1, "refit": False, "n_islands": 1}
+    once = {"n_generations": 1, "neuron_population": 20, "refit": False, "n_islands": 1}
     model = kind.model(**once).fit(X, y, X_val=X_val, y_val=y_val)
     other = kind.model(**once).fit(X, y, X_val=50 * X_val[::-1] + 9, y_val=y_val)
     assert_array_equal(model.centers_, other.centers_)

@@ -65,7 +65,8 @@ def test_a_far_segment_does_not_inflate_the_other_contributions():
 def far():
     """A model of two outputs, of which only the second has a far segment."""
     X, y, *_ = segments(300, 0.1)
-    model = regressor(loss="absolute_error", n_neurons=24).fit(X, np.c_[segments(1, 0.1)[1], y])
+    model = CoevoRBFRegressor(loss="absolute_error", random_state=0)
+    model.fit(X, np.c_[segments(1, 0.1)[1], y])
     assert list(model._target.warps) == [1]
     return model, X[:60]
 

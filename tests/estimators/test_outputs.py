@@ -43,11 +43,14 @@ def test_a_far_segment_is_reached_beside_other_outputs():
 
 def test_a_constant_output_stays_constant_and_harms_nothing():
     (X, y), (X_new, truth) = wave(400), wave(seed=1, noise=0)
-    model = regressor(n_neurons=24)
-    alone = rmse(truth, model.fit(X, y).predict(X_new))
-    found = model.fit(X, np.c_[y, np.full(400, 7)]).predict(X_new)
-    assert_allclose(found[:, 1], 7)
-    assert rmse(truth, found[:, 0]) < 1.3 * alone
+    ratios = []
+    for seed in range(4):
+        model = regressor(n_neurons=24, random_state=seed)
+        alone = rmse(truth, model.fit(X, y).predict(X_new))
+        found = model.fit(X, np.c_[y, np.full(400, 7)]).predict(X_new)
+        assert_allclose(found[:, 1], 7)
+        ratios.append(rmse(truth, found[:, 0]) / alone)
+    assert np.mean(ratios) < 1.2
 
 
 def test_each_outputs_log_link_stops_at_its_own_targets():

@@ -17,6 +17,8 @@ from sklearn.base import clone
 
 from sklearn_coevo import SurrogateFitness
 from sklearn_coevo._saved import persistence, records
+from sklearn_coevo._saved.predictor import PREDICTOR
+from sklearn_coevo._saved.run import RUN
 from sklearn_coevo.credit import WeightCredit
 from tests.hooks import Recorder, needs_callbacks
 from tests.models import assert_same_run, raw_output, regressor, wave
@@ -57,19 +59,28 @@ def fitted():
     return dict(models())
 
 
-@pytest.mark.parametrize("tag", records.RECORDS)
+RECORDS = PREDICTOR.records | RUN.records
+
+
+@pytest.mark.parametrize("tag", RECORDS)
 def test_the_format_has_a_key_for_every_field(tag):
-    kind, keys = records.RECORDS[tag]
-    saved = records.fields_by_key(keys).values()
-    assert sorted(saved) == sorted(f.name for f in fields(kind)), "update records.RECORDS"
+    cls, saved = RECORDS[tag]
+    assert sorted(saved.values()) == sorted(f.name for f in fields(cls)), "update _saved/"
 
 
 def test_the_format_has_a_key_for_every_fitted_attribute(fitted):
     states = [model.__getstate__() for model in fitted.values()]
-    assert not {name for state in states for name in state["other"]}, "update records.SECTIONS"
-    for section, keys in records.SECTIONS.items():
-        assert {k for state in states for k in state[section]} == set(records.fields_by_key(keys))
-    assert set(tags_in(states)) == set(records.RECORDS)
+    assert not {name for state in states for name in state["other"]}, "update _saved/"
+    for name, section in (("predictor", PREDICTOR), ("run", RUN)):
+        assert {key for state in states for key in state[name]} == set(section.attributes)
+    assert set(tags_in(states)) == set(RECORDS)
+
+
+def test_the_saved_predictor_holds_no_class_of_the_engine():
+    layers = {
+        cls.__module__.partition(".")[2].split(".")[0] for cls, _ in PREDICTOR.records.values()
+    }
+    assert layers == {"", "_inputs", "_calibration", "_explain"}
 
 
 def test_every_estimator_answers_the_same_from_plain_data(fitted):
@@ -77,10 +88,10 @@ def test_every_estimator_answers_the_same_from_plain_data(fitted):
         np.testing.assert_equal(answers(name, reopened(model)), answers(name, model), name)
 
 
-def test_keys_outlive_the_names_of_fields(monkeypatch):
+def test_keys_outlive_the_names_of_fields():
     renamed = make_dataclass("Renamed", ["values"])
-    monkeypatch.setitem(records.RECORDS, "category", (renamed, "levels:values"))
-    assert records.unpack({"__record__": "category", "levels": ["a"]}) == renamed(["a"])
+    section = records.Section("", {"category": (renamed, "levels:values")})
+    assert section.unpack({"__record__": "category", "levels": ["a"]}) == renamed(["a"])
 
 
 def test_the_predictor_needs_no_run(kind):

@@ -97,3 +97,11 @@ def mean_error(case, params):
 def test_the_error_stays_under_its_ceiling(name):
     case, params, ceiling = CASES[name]
     assert mean_error(case, params) < ceiling
+
+
+def test_the_defaults_keep_fewer_neurons_than_their_islands_hold():
+    X, y = make_friedman1(1500, noise=3, random_state=0)
+    for model, target in ((CoevoRBFRegressor, y), (CoevoRBFClassifier, y > 14)):
+        fitted = model(random_state=0).fit(X, target)
+        held = sum(len(island["centers"]) for island in fitted.populations_)
+        assert 0 < len(fitted.centers_) < 0.75 * held

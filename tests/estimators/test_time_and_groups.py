@@ -9,6 +9,7 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, TimeSeriesSplit, c
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+from sklearn_coevo import CoevoRBFRegressor
 from tests.models import classifier, coverage, raw_output, regressor, wave
 
 
@@ -21,9 +22,11 @@ def patients(count, seed):
 
 @pytest.mark.parametrize("params", [{}, {"cv": 4}, {"validation_fraction": None}])
 def test_intervals_hold_for_new_groups(params):
-    (X, y, groups), new = patients(80, 0), patients(300, 1)[:2]
+    # With 80 patients, one table's coverage has a deviation of 0.04.
+    tables, new = [patients(80, seed) for seed in (0, 2, 3)], patients(300, 1)[:2]
     model = regressor(n_neurons=50, n_islands=4, n_generations=5, **params)
-    assert 0.84 < coverage(model.fit(X, y, groups=groups), *new) < 0.97
+    shares = [coverage(model.fit(X, y, groups=groups), *new) for X, y, groups in tables]
+    assert 0.84 < np.mean(shares) < 0.97
 
 
 def test_random_validation_rows_flatter_grouped_data():
@@ -39,12 +42,14 @@ def test_intervals_allow_for_the_next_periods_own_level():
     assert 0.8 < chances.mean() < 0.97
 
 
-def test_the_newest_rows_train_the_result():
+@pytest.mark.parametrize("n_neurons", ["auto", 30])
+def test_the_newest_rows_train_the_result(n_neurons):
     X = np.column_stack([np.arange(500), np.random.default_rng(0).random(500)])
     y = X[:, 1] + np.maximum(X[:, 0] - 400, 0) / 20
-    model = regressor(n_neurons=30, cv=TimeSeriesSplit(4)).fit(X, y)
-    # No split trains on the last 100 rows. A model that never saw them would be off by 3.7.
-    assert np.abs(model.predict(X[-50:]) - y[-50:]).mean() < 1.3
+    model = CoevoRBFRegressor(n_neurons=n_neurons, cv=TimeSeriesSplit(4), random_state=0).fit(X, y)
+    # No split trains on the last 100 rows. A model that never saw them would be off by 3.7, and a
+    # straight line through all rows by 2.1.
+    assert np.abs(model.predict(X[-50:]) - y[-50:]).mean() < 0.65
 
 
 def test_a_single_split_still_learns_where_the_noise_is():

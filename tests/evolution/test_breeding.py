@@ -1,16 +1,18 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from sklearn_coevo._engine.tuning import BIRTHS
 from sklearn_coevo._evolution import sane
-from sklearn_coevo._evolution.gaussians import Gaussians, SparseGaussians
-from sklearn_coevo._evolution.guided import breed_guided
+from sklearn_coevo._evolution.gaussians import Births, Gaussians
+from sklearn_coevo._evolution.guided import Sizes, breed_guided
 from sklearn_coevo._evolution.populations import Populations
+from sklearn_coevo._evolution.sparse import MixedGaussians
 from sklearn_coevo._rbf.genes import Layout
-from sklearn_coevo._rbf.kind import Kind
 
 NAME, MATE, MUTATED = range(3)
+BIRTHS = Births(width=1.0, tilted_share=0.5, renewal=0.2, hides_discrete_rows=False)
 
 
 class Pedigree:
@@ -92,7 +94,7 @@ def test_tiny_populations_keep_their_best(size, n_networks):
 
 def test_the_papers_crossover_and_mutation():
     rng = np.random.default_rng(0)
-    gaussians = Gaussians(Layout(2, 1, False), Kind("free"), BIRTHS, 0.1, np.arange(2), False)
+    gaussians = Gaussians(Layout(2, 1, False), BIRTHS, 0.1, np.arange(2))
     first = np.full((5, 4000), 1, dtype=np.float32)
     children = gaussians.cross(first, first + 2, rng)
     assert np.quantile(children, [0, 0.25, 1]) == pytest.approx([1, 1.5, 3], abs=0.03)
@@ -107,8 +109,9 @@ def test_the_papers_crossover_and_mutation():
 @pytest.mark.parametrize("limit", [1, 2, 3])
 def test_sparse_neurons_take_whole_columns_and_keep_to_their_limit(limit):
     rng, layout, source = np.random.default_rng(0), Layout(7, 2, True), np.r_[0, 1, 1, 1, 3, 4, 5]
-    kind = Kind("sparse", max_features=limit)
-    gaussians = SparseGaussians(layout, kind, BIRTHS, 0.5, source, True)
+    gaussians = MixedGaussians(
+        layout, replace(BIRTHS, sparse_share=1, max_features=limit), 0.5, source
+    )
     sites, counts = rng.normal(size=(7, 60)), set()
     genes = gaussians.create(sites, rng)
     for _ in range(6):
@@ -120,6 +123,21 @@ def test_sparse_neurons_take_whole_columns_and_keep_to_their_limit(limit):
         assert not np.isnan(genes).any()
         assert not genes[layout.tilts].any()
     assert counts == set(range(1, limit + 1))
+
+
+def test_in_a_mixed_population_each_child_is_dense_or_sparse_as_its_parent_is():
+    rng, layout = np.random.default_rng(0), Layout(6, 1, True)
+    births = replace(BIRTHS, sparse_share=0.25, max_features=2)
+    gaussians, sites = MixedGaussians(layout, births, 0.5, np.arange(6)), rng.normal(size=(6, 40))
+    genes = gaussians.create(sites, rng)
+    for _ in range(6):
+        genes = gaussians.propose(genes, sites, rng.random(6), rng)
+        genes = gaussians.mutate(gaussians.cross(genes, genes[:, ::-1], rng), rng)
+        n_used = np.isfinite(genes[layout.widths]).sum(axis=0)
+        assert set(n_used[:10]) <= {1, 2}
+        assert set(n_used[10:]) == {6}
+        assert not genes[layout.tilts, :10].any()
+        assert not np.isnan(genes).any()
 
 
 class FarthestFirst:
@@ -137,12 +155,12 @@ class FarthestFirst:
 
 @pytest.mark.parametrize("shape", [(1, 10, 40), (4, 10, 40), (4, 16, 64)], ids=str)
 def test_guided_breeding_keeps_the_best_neurons_of_the_best_network_as_it_grows(shape):
-    rng, kind = np.random.default_rng(0), Kind("free", renewal=0.2)
-    gaussians = Gaussians(Layout(1, 1, False), kind, BIRTHS, 0.1, np.arange(1), False)
+    rng = np.random.default_rng(0)
+    gaussians = Gaussians(Layout(1, 1, False), BIRTHS, 0.1, np.arange(1))
     populations = Populations.start(gaussians.create(np.zeros((1, 40)), rng), 4, 10, rng)
     populations.network_fitness[2], populations.neuron_fitness[:] = 1, -np.arange(40)
     best, genes = np.sort(populations.members[2]), populations.genes.copy()
-    breed_guided(populations, gaussians, FarthestFirst(), shape, rng)
+    breed_guided(populations, gaussians, FarthestFirst(), Sizes(*shape), 0.2, rng)
     assert (*populations.members.shape, populations.size) == shape
     assert_array_equal(populations.genes[:, best], genes[:, best])
     assert (populations.genes[1] > 0).all()

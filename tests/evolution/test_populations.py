@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from sklearn_coevo._evolution.generation import Outcome, run_generation
+from sklearn_coevo._evolution.generation import Outcome, evaluate_populations
 from sklearn_coevo._evolution.populations import Populations, fitness_of
 from sklearn_coevo.credit import CreditStrategy
 
@@ -36,16 +36,24 @@ def test_unused_neurons_rank_below_those_of_negative_credit(populations):
     assert list(populations.neurons_best_first(np.random.default_rng(0))) == [1, 3, 0, 2, 4]
 
 
+def test_dropping_unused_neurons_leaves_every_network_its_own(populations):
+    populations.members[0] = [4, 1]  # now no network holds neuron 0
+    populations.neuron_fitness = np.arange(5.0)
+    before = populations.genes[:, populations.members]
+    populations.drop_unused()
+    assert_array_equal(populations.genes[:, populations.members], before)
+    assert_array_equal(populations.neuron_fitness, [1, 2, 3, 4])
+
+
 def test_a_generation_by_hand(populations):
-    def breed():
-        populations.members[0, 0] = 2
+    populations.members[0, 0] = 2
 
     def evaluate(genes):
         assert_array_equal(genes[0], [[2, 1], [1, 2], [3, 3]])
         contributions = np.array([[1.0, 2], [3, 4], [5, 6]])
         return Outcome(np.array([1.0, 10, 100]), np.arange(3), contributions, genes[:1] + 0.5)
 
-    run_generation(populations, breed, evaluate, CreditStrategy())
+    evaluate_populations(populations, evaluate, CreditStrategy())
     assert_array_equal(populations.genes[0], [0, 1.5, 2.5, 3.5, 4])
     assert_array_equal(populations.neuron_fitness, [0, 32, 41, 1100, 0])
     assert populations.summary() == {

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from sklearn_coevo._engine.simplifying import enough_terms
+from sklearn_coevo._engine.finishing.readable import enough_terms
 from sklearn_coevo._engine.tuning import MARQUARDT
 from sklearn_coevo._learning.losses import SquaredError
 from sklearn_coevo._learning.marquardt import _gauss_newton
@@ -75,6 +75,15 @@ def test_training_converges_on_exact_targets(layout):
     for _ in range(3):
         MARQUARDT["solved"].train(network, training(rows, noise=1e-9))
     assert naive.squared_error(one_by_one(network, rows)[0], *arrays(rows)) < 1e-4 * before
+
+
+def test_training_converges_if_a_step_moves_only_some_of_the_genes():
+    network, rows, rng = exact_problem(Layout(2, 1, False), 2)
+    network.values += 0.1 * rng.normal(size=network.values.shape)
+    before = 2 * refitted(network, rows, Ridge(0, 0))[1]
+    readout = replace(MARQUARDT["solved"], most_genes=8, n_steps=40)  # of 12
+    readout.train(network, training(rows, noise=1e-9))
+    assert naive.squared_error(one_by_one(network, rows)[0], *arrays(rows)) < 1e-2 * before
 
 
 def test_pruning_takes_the_useless_terms_first():

@@ -7,6 +7,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.colors import to_rgba
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge
@@ -115,17 +116,21 @@ def test_kinds_show_errors_and_stacked_shares(regressor):
         "generation": [1, 2, 1, 2],
         "error_free": [0.5, 0.4] * 2,
         "error_tied": [0.6, np.nan] * 2,
-        "error_free 7": [np.nan, 0.3] * 2,
+        "error_exact": [0.7, 0.3] * 2,
         "share_free": [0.75, 0.25] * 2,
         "share_linear": [0.25, 0.25] * 2,
-        "share_free 7": [0, 0.5] * 2,
+        "share_exact": [0, 0.5] * 2,
     }
     display = KindDisplay(history).plot()
     assert_array_equal(display.lines_["tied"].get_xydata(), [[1, 0.6], [2, np.nan]])
-    assert display.lines_["free 7"].get_color() == display.lines_["free"].get_color()
+    assert to_rgba(display.lines_["exact"].get_color()) == display.bars_["exact"][1].get_facecolor()
     spans = {kind: (bars[1].get_y(), bars[1].get_height()) for kind, bars in display.bars_.items()}
-    assert spans == {"free": (0, 0.25), "free 7": (0.25, 0.5), "linear": (0.75, 0.25)}
-    assert texts(display.axes_[1].get_legend().get_texts()) == ["free 75%", "linear 25%"]
+    assert spans == {"free": (0, 0.25), "exact": (0.25, 0.5), "linear": (0.75, 0.25)}
+    assert texts(display.axes_[1].get_legend().get_texts()) == [
+        "free 25%",
+        "exact 50%",
+        "linear 25%",
+    ]
     render(KindDisplay.from_estimator(regressor))
     with pytest.raises(ValueError, match="no error_<kind>"):
         KindDisplay({"generation": [1]}).plot()

@@ -91,7 +91,7 @@ def test_a_run_goes_on_or_fit_names_the_step(path):
     model = load(path)
     inner, data = getattr(model, "estimator", model), training_data(path.stem, model)
     inner.set_params(warm_start=True, n_generations=4)
-    if path.parent.name == "format_1":
+    if path.parent.name != f"format_{FORMAT_VERSION}":
         with pytest.raises(ValueError, match=r"earlier release.*warm_start=False"):
             model.fit(*data)
         assert_answers(model, path)
@@ -103,22 +103,6 @@ def test_a_run_goes_on_or_fit_names_the_step(path):
     inner.set_params(warm_start=True, n_generations=5)
     assert model.fit(*data).n_generations_ == 5
     assert_array_equal(model.history_["best_fitness"][model.history_["generation"] == 1], before)
-
-
-@pytest.mark.parametrize(
-    ("loss", "saved_as"),
-    [
-        ("poisson", "Poisson(log_range=(-32.0, 4.25))"),
-        ("absolute_error", "Quantile(quantile=0.5, reach=10.0, rounding=0.3)"),
-    ],
-)
-def test_format_2_names_its_loss_as_a_warm_start_expects(loss, saved_as):
-    X, y = training_data("times_and_counts", regressor())
-    state = regressor(loss=loss, warm_start=True).fit(X, y).__getstate__()
-    state["run"]["signature"] = state["run"]["signature"] | {"loss": saved_as}
-    model = regressor()
-    model.__setstate__(state | {"_format_version": 2})
-    assert model.set_params(n_generations=4).fit(X, y).n_generations_ == 4
 
 
 def test_format_1_gains_all_that_a_model_has_today():

@@ -5,7 +5,7 @@ import pickle
 import matplotlib.pyplot as plt
 import pytest
 
-from sklearn_coevo.plot import HistoryDisplay, NeuronDisplay, SurrogateDisplay
+from sklearn_coevo.plot import HistoryDisplay, KindDisplay, NeuronDisplay, SurrogateDisplay
 from tests.saved.write import FOLDER, training_data
 
 plt.switch_backend("agg")
@@ -23,6 +23,8 @@ def test_an_opened_model_plots(path):
     ]
     if hasattr(model, "checks_"):
         displays.append(SurrogateDisplay.from_estimator(model))
+    if path.parent.name != "format_1":
+        displays.append(KindDisplay.from_estimator(model))
     for display in displays:
         assert display.figure_.axes[0].has_data()
     plt.close("all")

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..._engine.archipelago import HeldOut
+from ..._engine.held_out import HeldOut
 from ..._inputs.data import Data
 from ..._learning.losses import Loss
 from ..._rbf.network import RBFNetwork
