@@ -50,7 +50,7 @@ class Greedy:
 
     def fit(self, X, y):
         """Fit with `Growing` as the only architecture: no parameter asks for that."""
-        with patch.object(architectures, "ARCHITECTURES", [Growing]):
+        with patch.object(architectures, "MAIN", [Growing]):
             self.model.set_params(n_neurons=1).fit(X, y)
         return self
 

@@ -32,7 +32,7 @@ class Evaluation:
 
     def __call__(self, genes: np.ndarray) -> Outcome:
         """Evaluate every network."""
-        return self.outcome(self.errors(self.start(genes), np.arange(genes.shape[1])))
+        return self.outcome(self.train(self.start(genes), np.arange(genes.shape[1])))
 
     def start(self, genes: np.ndarray) -> Networks:
         """Return the networks as their training will start."""
@@ -46,13 +46,13 @@ class Evaluation:
         blocks = rows.blocks(block_rows(len(networks) * networks.n_neurons))
         return self.training.loss.errors(networks, blocks)
 
-    def errors(self, started: Networks, chosen: np.ndarray) -> np.ndarray:
+    def train(self, started: Networks, chosen: np.ndarray) -> np.ndarray:
         """Train the chosen networks, and return their validation errors."""
         networks = started.pick(chosen)
         moments = self.readout.train(networks, self.training)
         errors = self.validate(networks, self.validation)
-        shares = self.contributions(networks, errors, moments)
-        self._results.append((chosen, shares, networks.to_genes()[self.layout.shape]))
+        contributions = self.contributions(networks, errors, moments)
+        self._results.append((chosen, contributions, networks.to_genes()[self.layout.shape]))
         if errors.min() < self.leader_error:
             self.leader, self.leader_error = networks.pick(int(errors.argmin())), errors.min()
         return errors
@@ -68,16 +68,18 @@ class Evaluation:
             lambda: moments or self.readout.moments(networks, self.training),
             self.training.rng,
         )
-        shares = self.credit.contributions(trained)
-        return checked_credit(shares, shape, self.credit, "contributions")
+        contributions = self.credit.contributions(trained)
+        return checked_credit(contributions, shape, self.credit, "contributions")
 
     def outcome(self, errors: np.ndarray) -> Outcome:
-        """Put together all calls of `errors`, given every network's true or estimated error."""
+        """Put together all calls of `train`, given every network's true or estimated error."""
         if not self._results:
             return Outcome(fitness_of(errors), np.empty(0, dtype=np.intp), np.empty((0, 1)))
-        chosen, shares, learned = zip(*self._results, strict=True)
+        chosen, contributions, learned = zip(*self._results, strict=True)
         inherited = np.concatenate(learned, axis=1) if self.writes_back else None
-        return Outcome(fitness_of(errors), np.concatenate(chosen), np.vstack(shares), inherited)
+        return Outcome(
+            fitness_of(errors), np.concatenate(chosen), np.vstack(contributions), inherited
+        )
 
 
 class ResidualGuide:

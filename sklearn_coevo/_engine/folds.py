@@ -19,7 +19,7 @@ class Fold:
     training: Rows
     validation: Rows  # the training rows, if there are no others
     everything: Rows  # for the refit
-    linear: np.ndarray  # the features that the trend may use
+    linear_features: np.ndarray  # those that the linear model may use
     is_given: bool = False  # the validation rows are the user's own, and not among `everything`
 
     @cached_property
@@ -65,7 +65,7 @@ def n_groups_to_hold_out(data: Data, fraction: float | None) -> int:
 def _deal(
     data: Data, fraction: float | None, n_folds: int, rng: np.random.Generator
 ) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Return splits that keep each unit's rows together; none if no unit can be spared."""
+    """Return splits that keep each split group together; none if no group can be spared."""
     split_groups = np.unique(data.split_groups[data.can_validate], return_inverse=True)[1]
     targets = data.rows.targets[data.can_validate]
     n_groups, size = int(split_groups.max()) + 1, n_groups_to_hold_out(data, fraction)

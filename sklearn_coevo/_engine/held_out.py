@@ -33,6 +33,10 @@ class HeldOutPool:
         weights = np.concatenate([own.weights[own.index] for own in rows])
         self.targets = np.hstack([own.coded_targets() for own in rows])
         self.weights = weights / weights.sum()
+        # Islands may hold out the same rows, as they all do with the user's own validation rows.
+        index = np.concatenate([own.index for own in rows])
+        self._index, self._places = np.unique(index, return_inverse=True)
+        self.row_weights = np.bincount(self._places, self.weights)  # of each distinct row
         self._constant = plan.loss.constant(folds[0].training)
 
     def outputs(self, shares: Shares) -> np.ndarray:
@@ -44,7 +48,8 @@ class HeldOutPool:
         """Return the architectures' shares in the blend of least loss."""
         if len(architectures) == 1:
             return {architectures[0]: 1.0}
-        prior = np.array([one.prior_rows for one in architectures]) * np.square(self.weights).sum()
+        one_row = self.row_weights @ self.row_weights
+        prior = one_row * np.array([one.prior_rows for one in architectures])
         outputs = np.array([self._side_by_side(one.name) for one in architectures], np.float64)
         shares = mix(
             outputs,
@@ -58,21 +63,23 @@ class HeldOutPool:
         shares **= 2 - 1 / self._plan.n_islands**2
         return dict(zip(architectures, (shares / shares.sum()).tolist(), strict=True))
 
+    def by_row(self, values: np.ndarray) -> np.ndarray:
+        """Return each distinct row's mean over the islands, along the second of two axes."""
+        sums = np.array([np.bincount(self._places, own) for own in values])
+        return sums / np.bincount(self._places)
+
     def distinct(self, outputs: np.ndarray) -> HeldOut:
         """Return each row once, with the mean of the outputs that the islands gave it."""
-        index = np.concatenate([fold.held_out.index for fold in self._folds])
-        index, places, counts = np.unique(index, return_inverse=True, return_counts=True)
-        means = np.array([np.bincount(places, output) / counts for output in outputs]).T
-        fold = self._folds[0]
+        index, means, fold = self._index, self.by_row(outputs).T, self._folds[0]
         rows = fold.validation if fold.is_given else fold.everything
         return HeldOut(rows.features[index], rows.targets[index], rows.weights[index], means, index)
 
     def _capped_weights(self, outputs: np.ndarray) -> np.ndarray:
         """Return weights under which the luck of a few huge rows does not choose for all others."""
-        losses = self._plan.loss.loss(outputs, self.targets).max(axis=0).clip(1e-30)
-        stakes = losses * self.weights
+        worst = self._plan.loss.loss(outputs, self.targets).max(axis=0)
+        stakes = np.bincount(self._places, worst * self.weights).clip(1e-300)
         cap = np.sort(stakes)[-1 - tuning.CAPPED_ROWS :][0]
-        capped = np.minimum(stakes, cap) / losses
+        capped = self.weights * (np.minimum(stakes, cap) / stakes)[self._places]
         return capped / capped.sum()
 
     def _side_by_side(self, name: str) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Refuses settings that no ordinary machine has the memory for, before anything is allocated."""
 
-from .architectures import Evolved, architectures_for
+from .architectures import main_architecture
 from .planning import Plan
 
 MEMORY_LIMIT = 8 * 2**30
@@ -8,10 +8,9 @@ MEMORY_LIMIT = 8 * 2**30
 
 def refuse_absurd_memory(plan: Plan) -> None:
     """Estimate the bytes that each parameter asks for, and name the one that asks for most."""
-    architecture = architectures_for(plan)[0]
-    assert isinstance(architecture, Evolved)
+    architecture = main_architecture(plan)
     n_genes, batch = plan.layout.n_genes, min(plan.n_rows, 2048)
-    n_neurons, n_networks = architecture.n_neurons, architecture.n_networks
+    n_neurons, n_networks = architecture.largest_size(), architecture.n_networks
     pool = architecture.population_size(n_neurons, n_networks)
     per_network = n_neurons * (40 * n_genes + 16 * batch + 32 * n_neurons)
     per_island = n_genes * (4 * pool + 24 * n_neurons) + 8 * plan.n_rows + 10_000

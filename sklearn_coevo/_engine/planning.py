@@ -19,8 +19,8 @@ from .settings import Settings
 class Screen(Protocol):
     """Stands in for the evaluation of every network, as `SurrogateFitness` does."""
 
-    def name(self, plan: "Plan") -> str:
-        """Return what a warm start must find unchanged."""
+    def checked_signature(self, plan: "Plan") -> str:
+        """Check the options, and return what a warm start must find unchanged."""
 
     def n_bred(self, plan: "Plan", n_networks: int, is_first: bool) -> int:
         """Return how many of a species' networks are worth breeding."""
@@ -61,7 +61,12 @@ class Plan:
         return self.settings.n_generations is None
 
     @property
-    def has_trend(self) -> bool:
+    def keeps_one_kind(self) -> bool:
+        """Say whether the result has room for only one kind of network."""
+        return not self.settings.refit or self.settings.n_neurons is not None
+
+    @property
+    def fits_linear_model(self) -> bool:
         """Say whether each island fits a linear model."""
         return self.settings.readout != "drawn" and self.settings.preprocessing == "robust"
 

@@ -24,6 +24,7 @@ Watcher = Callable[[Callable[[], None]], bool]
 # A worker hands its island back after this many seconds and a whole generation. That bounds what
 # is lost if it dies, and how long it goes on after Ctrl-C if it cannot be killed, as on Dask.
 _SHIFT_SECONDS = 5.0
+_N_REPORTS = 12  # of progress, in a run whose workers need not wait for each other
 
 
 @dataclass
@@ -71,9 +72,8 @@ class Search:
         self.plan, self.folds, self.run, self.deadline = plan, folds, run, deadline
         self.architectures = architectures_for(plan)
         self.workers = Workers(folds, plan.settings.n_jobs)
-        judged = [one for one in self.living() if one.name in run.selection.errors]
         self._outputs = [
-            held_out_outputs(island, fold, judged)
+            held_out_outputs(island, fold, [one for one in self.living() if one.errors_on(island)])
             for island, fold in zip(run.islands, folds, strict=True)
         ]
         self.pool = HeldOutPool(plan, folds, self._outputs)
@@ -92,28 +92,31 @@ class Search:
         return HeldOutPool(self.plan, [self.folds[island]], [self._outputs[island]])
 
     def evolve(self, watch: Watcher | None = None, every_generation: bool = False) -> None:
-        """Run to the end, or until `watch`, which is given each round to run, returns True.
-
-        A round is one generation if anything is decided after it. Otherwise workers need not wait
-        for each other, and run up to a twelfth of the generations while someone watches.
-        """
-        plan, start, total = self.plan, time.time(), self.plan.effort.n_generations
+        """Run to the end, or until `watch`, which is given each round to run, returns True."""
+        start, total = time.time(), self.plan.effort.n_generations
         deadline = start + (1 - tuning.TIME_RESERVE) * (self.deadline - start)
-        is_judged = plan.stops_early or len(self.architectures) > 1
-        in_step = is_judged or every_generation or self.workers.n_workers == 1
-        stride = 1 if in_step else 1 + total // (12 if watch else 1)
         while (done := min(island.generation for island in self.run.islands)) < total:
             if (done and time.time() > deadline) or not self._running():
                 break
-            until = min(done + min(stride, done + 1 if watch else stride), total)
-            if (watch or call)(partial(self._run_round, until, deadline)):
+            length = 1 if every_generation else self._round_length(done, watch is not None)
+            if (watch or call)(partial(self._run_round, min(done + length, total), deadline)):
                 break
+
+    def _round_length(self, n_done: int, is_watched: bool) -> int:
+        """Return the generations that the islands run before they wait for each other."""
+        total = self.plan.effort.n_generations
+        is_judged = self.plan.stops_early or len(self.architectures) > 1
+        if is_judged or self.workers.n_workers == 1:
+            return 1
+        if is_watched:
+            return 1 + min(n_done, total // _N_REPORTS)  # the first reports come soon
+        return total
 
     def _running(self) -> list[Architecture]:
         return self.run.selection.running(self.architectures, self.plan.stops_early)
 
     def _run_round(self, until: int, deadline: float) -> None:
-        if not self.run.generation and self.plan.allows_rivals:
+        if not self.run.generation and any(one.scout_ratio < np.inf for one in self.architectures):
             self._scout(deadline)
         running = self._running()
         self._advance(running, [until] * self.plan.n_islands, deadline)
@@ -178,9 +181,9 @@ def _fit_baselines(plan: Plan, island: Island, fold: Fold, deadline: float) -> N
     island.constant = plan.loss.constant(fold.training).astype(np.float32)
     outputs = np.repeat(island.constant[:, None], len(fold.held_out), axis=1)
     island.constant_error = plan.loss.mean(outputs, fold.held_out) + 1e-12
-    if plan.has_trend:
-        rng = island.rng(Stream.LINEAR_MODEL)
-        island.linear = tuning.LINEAR.fit(fold.training, fold.linear, plan.loss, deadline, rng)
+    if plan.fits_linear_model:
+        features, rng = fold.linear_features, island.rng(Stream.LINEAR_MODEL)
+        island.linear = tuning.LINEAR.fit(fold.training, features, plan.loss, deadline, rng)
 
 
 def _run_generation(

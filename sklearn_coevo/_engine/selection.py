@@ -51,7 +51,7 @@ class Selection:
         for one, error in errors.items():
             self.errors.setdefault(one.name, []).append(error)
         tried = [one for one in self.living(architectures) if one.name in self.errors]
-        self.shares = {one.name: share for one, share in blend(tried, mix).items()}
+        self.shares = {one.name: share for one, share in choose_shares(tried, mix).items()}
         self._rest_or_drop(tried)
         self.history.append(
             {f"error_{one.name}": error for one, error in errors.items()}
@@ -75,7 +75,7 @@ def _least_other(errors: dict[Architecture, float], one: Architecture) -> float:
     return min((error for other, error in errors.items() if other is not one), default=inf)
 
 
-def blend(candidates: list[Architecture], mix: Mixer) -> Shares:
+def choose_shares(candidates: list[Architecture], mix: Mixer) -> Shares:
     """Return the shares of the leading network, and of all others that are worth their size."""
     shares = mix(candidates)
     leader = max((one for one in candidates if one.n_neurons), key=shares.__getitem__)

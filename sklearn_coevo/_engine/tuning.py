@@ -13,7 +13,7 @@ from .._learning.marquardt import Marquardt
 from .._learning.softmax import Softmax
 from .._learning.solved import Solved
 from .._learning.steps import Penalties, StepSizes
-from .._learning.tied import Tied
+from .._learning.tied import TiedReadout
 
 
 class Effort(NamedTuple):
@@ -72,7 +72,7 @@ READOUTS: dict[str, Readout] = {
         penalty_power=2.4,
     ),
 }
-TIED = Tied(
+TIED = TiedReadout(
     moment_rows=3072, batch_rows=512, first_rows=128, n_steps=20, least_noise=1e-10, tying=1.0
 )
 _MARQUARDT = Marquardt(
@@ -127,9 +127,10 @@ PATIENCE = {
     "softmax": Patience(factor=1.1, generations=2),
 }
 SECOND_ORDER_PATIENCE = Patience(factor=1.4, generations=3)  # they converge at once, then breed
+LOOK_BACK = 2  # generations whose gains a kind without a share is trusted to repeat
 PRIOR_ROWS = 6.0
 CAPPED_ROWS = 2  # of greatest loss, which count in the blend only as much as the next
-LEAST_SHARE = {"drawn": 0.15, "solved": 0.15, "softmax": 0.15}
+LEAST_SHARE = 0.15
 LEAST_LINEAR_SHARE = 0.01  # the linear model costs no neurons
 
 # Times the usual most generations

@@ -34,8 +34,8 @@ class CoevoRBFClassifier(LogitClassifier, CoevoEstimator):
         final model only; or neurons change by breeding alone.
     n_neurons : int or "auto", default="auto"
         Neurons in a network. With an integer, one kind of network wins and the fitted model has
-        up to ``n_islands * n_neurons``. With ``"auto"``, networks grow while they gain, and the
-        fitted model is pruned to the neurons that it needs.
+        up to ``n_islands * n_neurons``. With ``"auto"``, guided breeding lets networks grow while
+        they gain on validation rows, and a refitted model is pruned to the neurons that it needs.
     neuron_population : int or "auto", default="auto"
         The size of each island's neuron population. An integer leaves room for one kind only.
     network_population : int or "auto", default="auto"
@@ -43,7 +43,7 @@ class CoevoRBFClassifier(LogitClassifier, CoevoEstimator):
         and 8 for the paper's.
     n_generations : int or "auto", default="auto"
         An integer runs that many. ``"auto"`` stops when no kind of network gains, and at the
-        latest after about a dozen.
+        latest after twelve. `max_terms` triples that.
     n_epochs : int or "auto", default="auto"
         Learning steps in each generation.
     n_islands : int, default=4
@@ -59,7 +59,8 @@ class CoevoRBFClassifier(LogitClassifier, CoevoEstimator):
         to the targets. If False, keep the single best network as it was trained.
     preprocessing : {"robust", "standard"}, default="robust"
         Both encode categories and gaps, and standardise. ``"robust"`` also tames wild values and
-        long tails, and gives the network a linear part unless `readout` is ``"drawn"``.
+        long tails, and lets a linear model compete with the networks, if there are validation
+        rows and a refit, and `readout` is not ``"drawn"``.
     tilt : bool, default=True
         Let neurons narrow along one more direction that need not follow a feature.
     max_features : int, optional
@@ -69,7 +70,7 @@ class CoevoRBFClassifier(LogitClassifier, CoevoEstimator):
         help on held-out rows. See `readable_params`.
     mutation_rate : float, default=0.1
         The chance that mutation changes a gene of a neuron. Guided breeding mutates only one
-        child in twenty.
+        child in twenty, and none of those that use only a few columns.
     validation_fraction : float or None, default=0.2
         The share of rows, at most 10,000, on which an island measures fitness. With None or 0
         it uses its training rows: nothing then stops overfitting and no kinds compete, while
@@ -108,7 +109,7 @@ class CoevoRBFClassifier(LogitClassifier, CoevoEstimator):
         ``best_fitness_ever``, ``best_fitness``, ``mean_fitness``, ``max_neuron_fitness``,
         ``mean_neuron_fitness``, ``neurons_in_use`` and the island's ``n_evaluations`` so far.
         ``error_<kind>`` and ``share_<kind>`` hold each kind's mean validation error (NaN where it
-        did not run) and its share of the blend.
+        did not run) and its share of the blend. A kind that the scout dropped has no entry.
     errors_by_terms_ : ndarray of shape (max_terms + 1,)
         Only with `max_terms`: the validation loss with 0, 1, 2, ... terms.
     populations_ : list of dict

@@ -415,7 +415,7 @@ def _signature(plan: Plan, data: Data) -> dict[str, Any]:
     names = [architecture.name for architecture in architectures_for(plan)]
     return {name: getattr(plan.settings, name) for name in _FIXED_SETTINGS} | {
         "the data": data.fingerprint,
-        "the surrogate": plan.screen and plan.screen.name(plan),
+        "the surrogate": plan.screen and plan.screen.checked_signature(plan),
         "loss": repr(plan.loss),
         "n_islands": plan.n_islands,
         "the kinds of network that can run": names,

@@ -36,9 +36,10 @@ class Populations:
         return cls(genes, members, np.zeros(size), np.zeros(n_networks), np.full(size, np.nan))
 
     @classmethod
-    def of_one_network(cls, genes: np.ndarray, credit: np.ndarray) -> "Populations":
+    def of_one_network(cls, genes: np.ndarray) -> "Populations":
         """Return the populations in which one network holds all the neurons."""
-        return cls(genes, np.arange(len(credit))[None], credit, np.ones(1), credit.copy())
+        size = genes.shape[1]
+        return cls(genes, np.arange(size)[None], np.zeros(size), np.ones(1), np.full(size, np.nan))
 
     @classmethod
     def join(cls, parts: list["Populations"]) -> "Populations":

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from .gaussians import BUMP_WIDTHS, MOVES, Gaussians
+from .gaussians import MOVES, Gaussians
+
+_LOG_WIDTHS = (-0.8, 0.85)  # their range along a column that a neuron takes up
 
 
 class MixedGaussians(Gaussians):
@@ -84,6 +86,6 @@ class MixedGaussians(Gaussians):
         self, genes: np.ndarray, sites: np.ndarray, new: np.ndarray, rng: np.random.Generator
     ) -> None:
         reach = new.sum(axis=0) ** 0.25
-        widths = reach * np.exp(rng.uniform(*BUMP_WIDTHS, new.shape[1]) / 2 + 0.6)
+        widths = reach * np.exp(rng.uniform(*_LOG_WIDTHS, new.shape[1]))
         np.copyto(genes[self.layout.centers], sites, where=new)
         np.copyto(genes[self.layout.widths], widths, where=new)

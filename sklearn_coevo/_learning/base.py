@@ -27,7 +27,7 @@ class Training:
     constant: np.ndarray  # the best constant outputs
     n_epochs: int
     moves_neurons: bool  # False: centres, widths and tilts stay as they are
-    generation: int
+    age: int  # the earlier generations whose learning the networks have inherited
     noise: float  # the lowest validation error so far, which estimates the target's noise
     unexplained: float  # the same, as a share of the constant's error
     leader: Networks | None  # the best trained network of the previous generation

@@ -1,7 +1,7 @@
 """Prunes a merged network: a few of its neurons, with new weights, imitate all of them.
 
 The islands learn much the same function, so most of their neurons are redundant. The imitation
-never sees a target, so it cannot overfit the noise.
+follows the network's outputs and not the targets, so it cannot overfit the noise.
 """
 
 import time
@@ -20,6 +20,7 @@ from .losses import Loss
 _RIDGE = 1e-7  # relative to a neuron's variance; it keeps weights from growing to cancel
 _LEAST_HESSIAN = 0.1  # of the mean, so that the imitation also follows where a class is certain
 _HELD_OUT_SHARE = 0.25  # of the points
+_MOST_KEPT = 0.75  # of the neurons; a network that needs more stays as it is
 _N_CHECKS = 32  # on the way from no neurons to all
 
 
@@ -121,7 +122,7 @@ def _imitations(network: RBFNetwork, points: _Points) -> Iterator[_Imitation]:
     gram[np.diag_indices_from(gram)] += _RIDGE * gram.diagonal() + 1e-12
 
     steps: list[ForwardStep] = []
-    for step in forward_steps(gram, cross, gram.diagonal(), len(gram) * 3 // 4):
+    for step in forward_steps(gram, cross, gram.diagonal(), int(_MOST_KEPT * len(gram))):
         steps.append(step)
         if len(steps) % max(4, len(gram) // _N_CHECKS):
             continue

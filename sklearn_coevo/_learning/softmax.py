@@ -40,7 +40,7 @@ class Softmax(Readout):
 
     def refit(self, network: Networks, training: Training, unseen: float) -> None:
         """Train one network on with all the rows: longer if learning paid for long."""
-        n_epochs = round(training.n_epochs * max(1, (training.generation + 1) * max(0.25, unseen)))
+        n_epochs = round(training.n_epochs * max(1, (training.age + 1) * max(0.25, unseen)))
         self._descend(network, replace(training, n_epochs=n_epochs))
 
     def least_squares(

@@ -32,7 +32,7 @@ class Solved(NoiseRidge):
     def refit(self, network: Networks, training: Training, unseen: float) -> None:
         """Train on, longer the more rows are new, and solve on all the rows."""
         share = self.catching_up * unseen**0.5
-        n_epochs = round(share * training.n_epochs * (training.generation + 1))
+        n_epochs = round(share * training.n_epochs * (training.age + 1))
         near = self._descend(network, replace(training, n_epochs=n_epochs), network.copy())
         self._solve_last(network, training, near)
 

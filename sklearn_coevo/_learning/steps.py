@@ -38,7 +38,7 @@ class PenalisedAdam:
         self, networks: Networks, sizes: StepSizes, penalties: Penalties, training: Training
     ) -> None:
         layout = networks.layout
-        speed = 1 / (1 + training.generation / sizes.halved_after)
+        speed = 1 / (1 + training.age / sizes.halved_after)
         of_shapes = speed * training.moves_neurons
         rates = np.empty((layout.n_genes, 1, 1), dtype=np.float32)
         rates[layout.centers] = of_shapes * sizes.centers

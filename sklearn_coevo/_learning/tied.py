@@ -20,7 +20,7 @@ _BLOCK_ROWS = 1024
 
 
 @dataclass(frozen=True)
-class Tied(Readout):
+class TiedReadout(Readout):
     """Widths and penalties maximise the marginal likelihood of a sample; weights are solved."""
 
     first_rows: int  # the sample's size in the first generation; it doubles up to `batch_rows`
@@ -30,7 +30,7 @@ class Tied(Readout):
 
     def train(self, networks: Networks, training: Training) -> None:
         """Train in place."""
-        n_sampled = self._sample_size(training.generation)
+        n_sampled = self._sample_size(training.age)
         rows = training.rows.sample(min(8 * n_sampled, self.moment_rows), training.rng)
         for i in range(len(networks)):
             one = networks.pick(i)
@@ -39,7 +39,7 @@ class Tied(Readout):
 
     def refit(self, network: Networks, training: Training, unseen: float) -> None:
         """Train one network on with all the rows."""
-        self._fit(network, training, training.rows, self._sample_size(training.generation + 1))
+        self._fit(network, training, training.rows, self._sample_size(training.age + 1))
 
     def least_squares(
         self, training: Training, near: Networks | None, batch: Batch
@@ -51,12 +51,12 @@ class Tied(Readout):
         return start - 6 * training.loss.gradient(start, batch.targets, 0.0), batch.weights
 
     def ridge(self, training: Training) -> Ridge:
-        """Return a penalty under which credit can be measured."""
+        """Return the penalty of a plain solve, which only a surrogate's rehearsals ask for."""
         penalty = max(training.noise, 1e-6) / training.rows.n_effective
         return Ridge(penalty, penalty)
 
-    def _sample_size(self, generation: int) -> int:
-        return min(self.first_rows * 2 ** min(generation, 8), self.batch_rows)
+    def _sample_size(self, age: int) -> int:
+        return min(self.first_rows * 2 ** min(age, 8), self.batch_rows)
 
     def _fit(self, network: Networks, training: Training, rows: Rows, n_sampled: int) -> None:
         widths = network.values[network.layout.widths]

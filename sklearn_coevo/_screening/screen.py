@@ -64,14 +64,14 @@ class NetworkScreen:
         estimates = schedule.estimate(surrogate, rehearsed, to_log(errors))
         if n_true := schedule.n_true(species, rehearsed, estimates):
             chosen = self._choose(estimates, n_true, rng)
-            errors[chosen] = evaluation.errors(networks, chosen)
+            errors[chosen] = evaluation.train(networks, chosen)
             _record_checks(island, species, errors[chosen], from_log(estimates[chosen]))
             surrogate.learn(to_log(errors))
             estimates = schedule.estimate(surrogate, rehearsed, to_log(errors))
         species.surrogate |= surrogate.state()
         return evaluation.outcome(np.where(np.isnan(errors), from_log(estimates), errors))
 
-    def name(self, plan: Plan) -> str:
+    def checked_signature(self, plan: Plan) -> str:
         """Check the options, and return what a warm start must find unchanged."""
         self._schedule(plan)
         make_model(self.surrogate, seed=0)

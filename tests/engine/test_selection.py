@@ -13,6 +13,8 @@ from sklearn.datasets import make_friedman1
 from sklearn_coevo import CoevoRBFRegressor, SurrogateFitness
 from sklearn_coevo._engine import architectures, tuning
 from sklearn_coevo._engine.architectures.networks import Free
+from sklearn_coevo._engine.folds import make_folds
+from sklearn_coevo._engine.held_out import HeldOutPool
 from sklearn_coevo._engine.planning import make_plan
 from sklearn_coevo._engine.selection import Selection
 from sklearn_coevo._engine.settings import check_settings
@@ -99,7 +101,7 @@ def test_a_new_architecture_is_one_class_and_then_runs(monkeypatch):
             self.name = "additive"
             self.births = replace(self.births, sparse_share=1, max_features=1)
 
-    monkeypatch.setattr(architectures, "ARCHITECTURES", [*architectures.ARCHITECTURES, Additive])
+    monkeypatch.setattr(architectures, "RIVALS", [*architectures.RIVALS, Additive])
     rng = np.random.default_rng(0)
     X = rng.normal(size=(500, 12))
     model = CoevoRBFRegressor(random_state=0).fit(X, np.cos(2 * X).sum(axis=1))
@@ -115,6 +117,30 @@ def test_a_fixed_number_of_generations_is_run_and_continues_exactly(kind):
         model = kind.model(**settings, n_generations=9, warm_start=True, n_jobs=2).fit(X, y)
     model = pickle.loads(pickle.dumps(model)).set_params(n_generations=14, n_jobs=None)
     assert_same_run(model.fit(X, y), at_once, X)
+
+
+def test_a_run_goes_on_after_the_clock_stopped_a_kind_on_some_islands():
+    X, y = make_friedman1(200, random_state=0)
+    model = CoevoRBFRegressor(n_generations=3, n_neurons=8, warm_start=True, random_state=0)
+    run = model.fit(X, y)._run
+    # As if no time had been left for it on the first island, and it could not gain on the others
+    del run.islands[0].species["exact"], run.selection.errors["exact"]
+    for island in run.islands[1:]:
+        island.species["exact"].errors[-1] = 0.0
+    assert model.set_params(n_generations=4).fit(X, y).score(X, y) > 0.8
+
+
+def test_a_row_that_all_islands_hold_out_counts_once():
+    X, y = wave(150)
+    model, loss = CoevoRBFRegressor(), SquaredError()
+    data = prepare_values(model, Arguments(X[:100], y[:100], X_val=X[100:], y_val=y[100:]), loss)
+    plan = make_plan(check_settings(model.get_params(), classifies=False), loss, data)
+    folds = make_folds(data, None, 4, np.random.default_rng(0))
+    rivals, targets = architectures.architectures_for(plan), folds[0].held_out.coded_targets()
+    rng = np.random.default_rng(0)
+    outputs = {one.name: targets + rng.standard_t(2, targets.shape) for one in rivals}
+    once, repeated = (HeldOutPool(plan, folds[:n], [outputs] * n).mix(rivals) for n in (1, 4))
+    assert repeated == pytest.approx(once, abs=1e-4)
 
 
 def test_every_architecture_obeys_the_users_size_and_tilt(kind):

@@ -45,14 +45,14 @@ def assert_same_run(first, second):
 @pytest.fixture
 def true_errors(monkeypatch):
     """Every error that a true evaluation has returned."""
-    seen, evaluate = [], Evaluation.errors
+    seen, evaluate = [], Evaluation.train
 
     def spy(self, genes, chosen):
         errors = evaluate(self, genes, chosen)
         seen.extend(errors)
         return errors
 
-    monkeypatch.setattr(Evaluation, "errors", spy)
+    monkeypatch.setattr(Evaluation, "train", spy)
     return seen
 
 

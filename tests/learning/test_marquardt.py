@@ -10,7 +10,7 @@ from sklearn_coevo._engine.finishing.readable import enough_terms
 from sklearn_coevo._engine.tuning import MARQUARDT
 from sklearn_coevo._learning.losses import SquaredError
 from sklearn_coevo._learning.marquardt import _gauss_newton
-from sklearn_coevo._learning.pruning import pruning_path
+from sklearn_coevo._learning.term_path import term_path
 from sklearn_coevo._rbf.genes import Layout
 from sklearn_coevo._rbf.kernels import Kernel
 from sklearn_coevo._rbf.least_squares import Ridge
@@ -91,7 +91,7 @@ def test_pruning_takes_the_useless_terms_first():
     network.weights[0, 0], network.coef[0, 0] = [2, 0, -2], [0, 1]
     targets = naive.outputs(one_by_one(network, rows)[0], rows.features)
     lesson = training(replace(rows, targets=targets), noise=1e-9)
-    path = list(pruning_path(network, lesson, MARQUARDT["solved"], most=4))
+    path = list(term_path(network, lesson, MARQUARDT["solved"], most=4))
     assert [one.n_neurons + len(own.trend) for one, own in path] == [4, 3, 2, 1, 0]
     errors = [naive.squared_error(one_by_one(*pair)[0], *arrays(pair[1])) for pair in path]
     assert errors[1] < 1e-8 < errors[2] < errors[3] < errors[4]

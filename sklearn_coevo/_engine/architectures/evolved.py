@@ -40,9 +40,12 @@ class Evolved(Architecture):
         self.n_neurons = settings.n_neurons or self._auto_size(n_gains=0)
         self.n_networks = settings.network_population or tuning.NETWORKS[settings.breeding]
         self.patience = tuning.PATIENCE[settings.readout]
-        # With the user's own size or a single network as the result, only the leader may stay.
-        is_blended = settings.refit and not settings.n_neurons
-        self.least_share = tuning.LEAST_SHARE[settings.readout] if is_blended else np.inf
+        # No share reaches infinity, so then only the leader stays.
+        self.least_share = np.inf if plan.keeps_one_kind else tuning.LEAST_SHARE
+
+    def largest_size(self) -> int:
+        """Return the networks' size if every generation gains."""
+        return self.plan.settings.n_neurons or self._auto_size(self.plan.effort.n_generations)
 
     def population_size(self, n_neurons: int, n_networks: int) -> int:
         """Return the size of the neuron population, for so many networks of so many neurons."""
@@ -66,7 +69,7 @@ class Evolved(Architecture):
         outcome = evaluate_populations(
             species.populations,
             partial(plan.screen, plan, island, species, evaluation) if plan.screen else evaluation,
-            plan.settings.credit_strategy,
+            evaluation.credit,
         )
         species.note(evaluation.leader, float(evaluation.leader_error), len(outcome.evaluated))
         if plan.settings.breeding == "guided" and not plan.settings.neuron_population:
@@ -88,8 +91,9 @@ class Evolved(Architecture):
         """Say whether it is too young to judge, or would lead if its latest gains came again."""
         if self.has_stalled(errors, rival_error):
             return False
-        latest, earlier = errors[-1], errors[-3:][0]
-        return len(errors) == 1 or latest * (latest / earlier) < rival_error
+        latest, earlier = errors[-1], errors[max(0, len(errors) - 1 - tuning.LOOK_BACK)]
+        projected_error = latest * (latest / earlier)
+        return len(errors) == 1 or projected_error < rival_error
 
     def refits(self, islands: list[Island], share: float) -> list[Refit]:
         return [Refit(i, share / len(islands), self._refit) for i in range(len(islands))]
@@ -123,7 +127,7 @@ class Evolved(Architecture):
             constant=island.constant,
             n_epochs=round(effort.n_epochs * min(1, (age + 1) / (effort.warm_up + 1))),
             moves_neurons=settings.learning_mode != "none",
-            generation=age if settings.learning_mode == "lamarckian" else 0,
+            age=age if settings.learning_mode == "lamarckian" else 0,
             noise=noise,
             unexplained=min(1, noise / constant_error),
             leader=species.leader,
@@ -208,8 +212,9 @@ class Evolved(Architecture):
     def _renewed(self, network: Networks, training: Training, unseen: float) -> Networks:
         """Breed the network once more. The new rows may lie where it has no neuron to move."""
         evaluation = self._evaluation(training, training.rows)
-        credit = evaluation.contributions(network, np.array([training.noise]), None)[0]
-        populations = Populations.of_one_network(network.to_genes()[:, 0], credit)
+        contributions = evaluation.contributions(network, np.array([training.noise]), None)
+        populations = Populations.of_one_network(network.to_genes()[:, 0])
+        populations.assign_credit(evaluation.credit, np.arange(1), contributions)
         self._breed_guided(populations, training, network.n_neurons, 1, unseen)
         renewed = evaluation.start(populations.genes[:, populations.members])
         self.readout.moments(renewed, training).solve_into(renewed)

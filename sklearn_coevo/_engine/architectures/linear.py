@@ -24,7 +24,7 @@ class LinearModel(Architecture):
     @classmethod
     def suits(cls, plan: Plan) -> bool:
         is_blended = plan.settings.refit and not plan.settings.max_terms
-        return plan.has_trend and plan.validates and is_blended
+        return plan.fits_linear_model and plan.validates and is_blended
 
     def run_generation(self, island: Island, fold: Fold, deadline: float) -> None:
         outputs = self.predict(island, fold.validation)
@@ -53,5 +53,6 @@ class LinearModel(Architecture):
     def _refit(self, island: Island, fold: Fold, deadline: float) -> RBFNetwork:
         rng = island.rng(Stream.REFIT, self.number)
         rows = fold.everything.sample(tuning.REFIT_ROWS, rng)
-        linear = tuning.LINEAR.fit(rows, fold.linear, self.plan.loss.sharpened(), deadline, rng)
+        loss = self.plan.loss.sharpened()
+        linear = tuning.LINEAR.fit(rows, fold.linear_features, loss, deadline, rng)
         return linear.as_network(rows)

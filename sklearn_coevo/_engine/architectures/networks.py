@@ -35,7 +35,7 @@ class Free(Evolved):
 
     @classmethod
     def suits(cls, plan: Plan) -> bool:
-        return not Readable.suits(plan)
+        return True
 
 
 class Exact(Evolved):
@@ -56,13 +56,17 @@ class Exact(Evolved):
         return plan.allows_rivals and plan.settings.n_neurons is not None
 
 
-class Readable(Exact):
+class Readable(Evolved):
     """The few neurons of a readable model. Lines count as terms, so they only join at the end."""
 
     name = "sparse"
     births = tuning.READABLE_BIRTHS
-    dtype = np.float32
     has_trend = False
+
+    def __init__(self, plan: Plan, number: int) -> None:
+        super().__init__(plan, number)
+        self.readout = tuning.MARQUARDT[plan.settings.readout]
+        self.patience = tuning.SECOND_ORDER_PATIENCE
 
     @classmethod
     def suits(cls, plan: Plan) -> bool:
@@ -101,7 +105,8 @@ class Tied(Evolved):
         log_widths = np.mean([one.values[one.layout.widths, 0, 0] for one in best], axis=0)
         worth = max(tuning.TIED_NEURONS, round(tuning.FINAL_TIED_NEURONS * share))
         n_neurons = self.plan.settings.n_neurons or min(worth, self.plan.n_rows)
-        return [Refit(0, share, partial(self._fit_anew, n_neurons, log_widths))]
+        fit = partial(self._fit_anew, n_neurons, log_widths)
+        return [Refit(len(islands) - 1, share, fit)]  # under splits in time, the last knows most
 
     def _auto_size(self, n_gains: int) -> int:
         doubled = tuning.FIRST_TIED_NEURONS * 2**n_gains
@@ -109,12 +114,10 @@ class Tied(Evolved):
 
     def _breed(self, species: Species, training: Training) -> None:
         """Replace the neurons by more of the same widths."""
-        widths, count = (
-            species.populations.genes[self.plan.layout.widths, 0],
-            self._size_for(species),
-        )
+        widths = species.populations.genes[self.plan.layout.widths, 0]
+        count = self._size_for(species)
         genes = self._born_with(widths, count, training.rows, training.rng)
-        species.populations = Populations.of_one_network(genes, np.ones(count))
+        species.populations = Populations.of_one_network(genes)
 
     def _born_with(
         self, widths: np.ndarray, count: int, rows: Rows, rng: np.random.Generator

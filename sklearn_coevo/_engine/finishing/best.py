@@ -8,7 +8,7 @@ from .result import Result
 
 def best_network(search: Search) -> Result:
     """Return the best network of any island, as it was trained."""
-    (winner,) = search.shares()
+    (winner,) = search.shares()  # see `Plan.keeps_one_kind`
     islands = search.run.islands
     best = int(np.argmin([winner.errors_on(island)[-1] for island in islands]))
     pool = search.pool_of(best)

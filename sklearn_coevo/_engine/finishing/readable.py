@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._learning.linear import Linear
 from ..._learning.losses import Loss
-from ..._learning.pruning import pruning_path
+from ..._learning.term_path import term_path
 from ..._rbf.network import RBFNetwork, network_of
 from ..._rbf.rows import Rows, Trend
 from .. import tuning
@@ -28,7 +28,7 @@ def readable_network(search: Search) -> Result:
     by_island = [_outputs(path, fold.held_out) for path, fold in zip(paths, folds, strict=True)]
     outputs = np.concatenate(by_island, axis=2)
     losses = loss.loss(outputs, pool.targets)
-    n_terms = enough_terms(losses, pool.weights, loss)
+    n_terms = enough_terms(pool.by_row(losses), pool.row_weights, loss)
 
     seconds = search.deadline - time.time()
     finalists = search.workers.map(_finalist, [(*job, n_terms) for job in jobs], seconds)
@@ -69,9 +69,7 @@ def _path(
     network = species.best_network().copy()
     network.coef = np.zeros((1, network.layout.n_outputs, len(trend)), network.values.dtype)
     found = []
-    for pruned, seen in pruning_path(
-        network, training, tuning.MARQUARDT[plan.settings.readout], most
-    ):
+    for pruned, seen in term_path(network, training, tuning.MARQUARDT[plan.settings.readout], most):
         found.append(network_of(pruned, seen))
         if pruned.n_neurons + len(seen.trend) <= fewest:
             break

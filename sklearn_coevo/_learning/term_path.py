@@ -14,7 +14,7 @@ from .marquardt import Marquardt
 _LINE_BONUS = 1.5
 
 
-def pruning_path(
+def term_path(
     network: Networks, training: Training, readout: Marquardt, most: int
 ) -> Iterator[tuple[Networks, Rows]]:
     """Yield the network with `most` terms, with one fewer and so on, each with its rows' trend.
