@@ -97,7 +97,7 @@ def pilot_outputs(plan: Plan, data: Data, run: Run, deadline: float) -> HeldOut 
 def _shortened(plan: Plan) -> Plan:
     """Return the plan of one network, for a few generations."""
     settings = replace(plan.settings, network_population=None, refit=False, max_terms=None)
-    effort = plan.effort._replace(n_generations=tuning.SHORT_PILOT_GENERATIONS)
+    effort = plan.effort._replace(n_generations=tuning.SHORT_PILOT_GENERATIONS, overtime=0)
     return replace(plan, settings=settings, effort=effort, n_islands=1, allows_rivals=False)
 
 

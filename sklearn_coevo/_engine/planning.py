@@ -57,8 +57,13 @@ class Plan:
 
     @property
     def stops_early(self) -> bool:
-        """Say whether the run ends when nothing gains, before `effort.n_generations`."""
+        """Say whether the run ends when nothing gains, before `most_generations`."""
         return self.settings.n_generations is None
+
+    @property
+    def most_generations(self) -> int:
+        """Return the generation at which the run ends at the latest."""
+        return self.effort.n_generations + self.effort.overtime
 
     @property
     def keeps_one_kind(self) -> bool:
@@ -88,7 +93,7 @@ def make_plan(settings: Settings, loss: Loss, data: Data, screen: Screen | None 
         validates=validates,
         allows_rivals=validates and not _describes_one_kind(settings),
         n_islands=len(data.splits) if data.splits else settings.n_islands,
-        effort=_effort(settings, len(rows), rows.n_outputs),
+        effort=_effort(settings, len(rows), rows.n_outputs, validates),
     )
 
 
@@ -99,9 +104,9 @@ def _describes_one_kind(settings: Settings) -> bool:
     return is_papers or any(fixed)
 
 
-def _effort(settings: Settings, n_rows: int, n_outputs: int) -> tuning.Effort:
+def _effort(settings: Settings, n_rows: int, n_outputs: int, validates: bool) -> tuning.Effort:
     """Return the user's generations and epochs, or else the usual ones for the learning mode."""
-    n_generations, n_epochs, warm_up = tuning.usual_effort(n_rows, n_outputs, settings.readout)
+    n_generations, n_epochs, warm_up, _ = tuning.usual_effort(n_rows, n_outputs, settings.readout)
     if settings.learning_mode == "baldwinian":
         # Every generation starts to learn anew, so each needs longer.
         n_generations, n_epochs, warm_up = n_generations // 2, n_epochs * 4, 0
@@ -109,10 +114,13 @@ def _effort(settings: Settings, n_rows: int, n_outputs: int) -> tuning.Effort:
         n_generations, warm_up = n_generations * tuning.EFFORT_WITHOUT_LEARNING[settings.readout], 0
     if settings.max_terms:
         n_generations *= tuning.READABLE_EFFORT
+    # Without validation rows, a steep fall of the error may be overfitting.
+    has_overtime = validates and not settings.n_generations
     return tuning.Effort(
         n_generations=settings.n_generations or n_generations,
         n_epochs=settings.n_epochs or n_epochs,
         warm_up=0 if settings.n_epochs else warm_up,
+        overtime=tuning.OVERTIME * n_generations if has_overtime else 0,
     )
 
 

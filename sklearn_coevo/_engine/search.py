@@ -93,7 +93,7 @@ class Search:
 
     def evolve(self, watch: Watcher | None = None, every_generation: bool = False) -> None:
         """Run to the end, or until `watch`, which is given each round to run, returns True."""
-        start, total = time.time(), self.plan.effort.n_generations
+        start, total = time.time(), self.plan.most_generations
         deadline = start + (1 - tuning.TIME_RESERVE) * (self.deadline - start)
         while (done := min(island.generation for island in self.run.islands)) < total:
             if (done and time.time() > deadline) or not self._running():
@@ -104,7 +104,7 @@ class Search:
 
     def _round_length(self, n_done: int, is_watched: bool) -> int:
         """Return the generations that the islands run before they wait for each other."""
-        total = self.plan.effort.n_generations
+        total = self.plan.most_generations
         is_judged = self.plan.stops_early or len(self.architectures) > 1
         if is_judged or self.workers.n_workers == 1:
             return 1
@@ -116,7 +116,7 @@ class Search:
         return self.run.selection.running(self.architectures, self.plan.stops_early)
 
     def _run_round(self, until: int, deadline: float) -> None:
-        if not self.run.generation and any(one.scout_ratio < np.inf for one in self.architectures):
+        if not self.run.generation and any(one.is_scouted for one in self.architectures):
             self._scout(deadline)
         running = self._running()
         self._advance(running, [until] * self.plan.n_islands, deadline)
@@ -130,7 +130,8 @@ class Search:
         self._advance(self.architectures, [0] * (self.plan.n_islands - 1) + [1], deadline)
         scout = self.run.islands[-1]
         tried = [one for one in self.architectures if one.errors_on(scout)]
-        self.run.selection.scout({one: one.errors_on(scout)[0] for one in tried})
+        errors = {one: one.errors_on(scout)[0] / scout.constant_error for one in tried}
+        self.run.selection.scout(errors)
 
     def _advance(self, running: list[Architecture], until: list[int], deadline: float) -> None:
         jobs = [(island, running, end) for island, end in zip(self.run.islands, until, strict=True)]

@@ -37,11 +37,14 @@ class Selection:
         ]
 
     def scout(self, errors: dict[Architecture, float]) -> None:
-        """Drop those that show no promise in a first generation on one island."""
+        """Drop those that show no promise in a first generation on one island.
+
+        The errors are relative to the constant's.
+        """
         self.dropped = [
             one.name
             for one, error in errors.items()
-            if not one.is_main and error > one.scout_ratio * _least_other(errors, one)
+            if one.is_scouted and not one.shows_promise(error, _least_other(errors, one))
         ]
 
     def judge(

@@ -19,9 +19,10 @@ from .._learning.tied import TiedReadout
 class Effort(NamedTuple):
     """How long a run is."""
 
-    n_generations: int  # at most
+    n_generations: int
     n_epochs: int  # learning steps in each
     warm_up: float  # the generations over which the epochs rise: few rows overfit soon
+    overtime: int = 0  # further generations, for as long as the error falls steeply
 
 
 class Patience(NamedTuple):
@@ -116,18 +117,23 @@ TIED_NEURONS = 320  # the most on an island
 FINAL_TIED_NEURONS = 1000  # in the refit, at a share of 1
 TIED_GENERATIONS = 3
 TIED_LEAD = 0.7  # tied networks run on below this ratio to the others' error
-TIED_SCOUT_RATIO = 0.92  # they are nearly at their best at once, and the others are not
+# The scout passes them below this ratio to the others' error, on a table without noise. On a noisy
+# one all kinds are level and they add little, so the ratio falls with the unexplained share.
+TIED_SCOUT_RATIO = 1.06
+TIED_SCOUT_SLOPE = 0.3
 EXACT_SCOUT_RATIO = 2.0
 FIRST_UNEXPLAINED = {"drawn": 0.2, "solved": 0.2, "softmax": 0.4}  # until a network is validated
 
 NOTICEABLE_GAIN = 0.008  # as a share of the error
+STEEP_GAIN = 0.1  # over `LOOK_BACK` generations
+OVERTIME = 2  # times the usual generations
 PATIENCE = {
     "drawn": Patience(factor=1.2, generations=2),
     "solved": Patience(factor=1.1, generations=1),
     "softmax": Patience(factor=1.1, generations=2),
 }
 SECOND_ORDER_PATIENCE = Patience(factor=1.4, generations=3)  # they converge at once, then breed
-LOOK_BACK = 2  # generations whose gains a kind without a share is trusted to repeat
+LOOK_BACK = 2  # the latest generations, whose gains a kind is trusted to repeat
 PRIOR_ROWS = 6.0
 CAPPED_ROWS = 2  # of greatest loss, which count in the blend only as much as the next
 LEAST_SHARE = 0.15

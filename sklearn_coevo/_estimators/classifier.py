@@ -42,8 +42,8 @@ class CoevoRBFClassifier(LogitClassifier, CoevoEstimator):
         The networks on each island, of each kind that is bred. ``"auto"`` is 1 for guided breeding
         and 8 for the paper's.
     n_generations : int or "auto", default="auto"
-        An integer runs that many. ``"auto"`` stops when no kind of network gains, and at the
-        latest after twelve. `max_terms` triples that.
+        An integer runs that many. ``"auto"`` stops when no kind of network gains, which is
+        usually within a dozen. A run whose error still falls steeply can take three times as many.
     n_epochs : int or "auto", default="auto"
         Learning steps in each generation.
     n_islands : int, default=4

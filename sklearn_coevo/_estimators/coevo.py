@@ -228,7 +228,7 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
 
         callbacks = None
         if callbacks_of(self):
-            callbacks = Callbacks(self, plan.effort.n_generations, X, y, metadata, snapshot)
+            callbacks = Callbacks(self, plan.most_generations, X, y, metadata, snapshot)
         with search.workers.kept():
             with watching(search, bool(self.verbose), callbacks) as watch:
                 search.evolve(watch, every_generation=callbacks is not None)

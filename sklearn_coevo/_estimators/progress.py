@@ -29,6 +29,7 @@ def watching(
         ever = [island.history["best_fitness_ever"][-1] for island in search.run.islands]
         error = np.mean(np.reciprocal(ever))
         bar.set_postfix_str(f"validation error {error:.4g}", refresh=False)
+        bar.total = max(bar.total, generation())  # a run that gains steeply goes into overtime
         bar.update(generation() - bar.n)
         return callbacks is not None and callbacks.end_generation()
 

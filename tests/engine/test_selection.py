@@ -9,6 +9,7 @@ from joblib import parallel_config
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 from sklearn.datasets import make_friedman1
+from sklearn.metrics import root_mean_squared_error
 
 from sklearn_coevo import CoevoRBFRegressor, SurrogateFitness
 from sklearn_coevo._engine import architectures, tuning
@@ -92,6 +93,24 @@ def test_after_the_scout_no_island_spends_time_on_tied_neurons_that_lost():
     assert set(figures(model, "error_")) == {"free", "linear"}
     first = model.history_["generation"] == 1
     assert model.history_["n_evaluations"][first].tolist() == [1, 1, 1, 2]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_scout_does_not_lose_tied_neurons_by_chance_on_a_clean_table(seed):
+    X, y = make_friedman1(2000, 8, noise=1, random_state=seed)
+    X_new, truth = make_friedman1(2000, 8, random_state=9)
+    model = CoevoRBFRegressor(random_state=seed).fit(X, y)
+    assert root_mean_squared_error(truth, model.predict(X_new)) < 0.22  # free ones leave 0.25
+
+
+def test_a_run_goes_on_while_its_error_falls_steeply():
+    X = np.random.default_rng(0).random((2000, 2))
+    y = np.sin(12 * X[:, 0]) * np.cos(12 * X[:, 1])
+    errors = [
+        root_mean_squared_error(y[1000:], model.fit(X[:1000], y[:1000]).predict(X[1000:]))
+        for model in (CoevoRBFRegressor(n_generations=n, random_state=0) for n in ("auto", 10))
+    ]
+    assert errors[0] < errors[1] / 2
 
 
 def test_a_new_architecture_is_one_class_and_then_runs(monkeypatch):

@@ -33,8 +33,7 @@ class Architecture(ABC):
     n_neurons: int
     least_share: float  # of the blend; with less, it is not worth its size
     prior_rows = tuning.PRIOR_ROWS  # imagined held-out rows that speak for it in the blend
-    # All islands run it only if the scout finds its error below this multiple of the others' least.
-    scout_ratio: float = np.inf
+    is_scouted = False  # all islands run it only if it `shows_promise` on one
 
     def __init__(self, plan: Plan, number: int) -> None:
         self.plan = plan
@@ -61,6 +60,10 @@ class Architecture(ABC):
     @abstractmethod
     def predict(self, island: Island, rows: Rows) -> np.ndarray:
         """Return the outputs of its best model on the island, of shape (n_outputs, n_rows)."""
+
+    def shows_promise(self, error: float, rival_error: float) -> bool:
+        """Judge its error in the scout by the others' least, both relative to the constant's."""
+        return True
 
     @abstractmethod
     def has_stalled(self, errors: list[float], rival_error: float) -> bool:

@@ -45,7 +45,7 @@ class Evolved(Architecture):
 
     def largest_size(self) -> int:
         """Return the networks' size if every generation gains."""
-        return self.plan.settings.n_neurons or self._auto_size(self.plan.effort.n_generations)
+        return self.plan.settings.n_neurons or self._auto_size(self.plan.most_generations)
 
     def population_size(self, n_neurons: int, n_networks: int) -> int:
         """Return the size of the neuron population, for so many networks of so many neurons."""
@@ -84,6 +84,9 @@ class Evolved(Architecture):
         return np.hstack([predict(best, block)[0] for block in blocks])
 
     def has_stalled(self, errors: list[float], rival_error: float) -> bool:
+        effort = self.plan.effort
+        if effort.overtime and len(errors) >= effort.n_generations:
+            return _latest_ratio(errors) > 1 - tuning.STEEP_GAIN
         last_gain = _ages_of_gains(errors)[-1]
         return len(errors) > self.patience.factor * last_gain + self.patience.generations
 
@@ -91,9 +94,7 @@ class Evolved(Architecture):
         """Say whether it is too young to judge, or would lead if its latest gains came again."""
         if self.has_stalled(errors, rival_error):
             return False
-        latest, earlier = errors[-1], errors[max(0, len(errors) - 1 - tuning.LOOK_BACK)]
-        projected_error = latest * (latest / earlier)
-        return len(errors) == 1 or projected_error < rival_error
+        return len(errors) == 1 or errors[-1] * _latest_ratio(errors) < rival_error
 
     def refits(self, islands: list[Island], share: float) -> list[Refit]:
         return [Refit(i, share / len(islands), self._refit) for i in range(len(islands))]
@@ -219,6 +220,11 @@ class Evolved(Architecture):
         renewed = evaluation.start(populations.genes[:, populations.members])
         self.readout.moments(renewed, training).solve_into(renewed)
         return renewed
+
+
+def _latest_ratio(errors: list[float]) -> float:
+    """Return the factor by which the latest generations have lowered the error."""
+    return errors[-1] / errors[max(0, len(errors) - 1 - tuning.LOOK_BACK)]
 
 
 def _ages_of_gains(errors: list[float]) -> list[int]:

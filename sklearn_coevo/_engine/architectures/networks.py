@@ -44,7 +44,7 @@ class Exact(Evolved):
     name = "exact"
     births = tuning.EXACT_BIRTHS
     dtype: DTypeLike = np.float64
-    scout_ratio = tuning.EXACT_SCOUT_RATIO
+    is_scouted = True
 
     def __init__(self, plan: Plan, number: int) -> None:
         super().__init__(plan, number)
@@ -54,6 +54,9 @@ class Exact(Evolved):
     @classmethod
     def suits(cls, plan: Plan) -> bool:
         return plan.allows_rivals and plan.settings.n_neurons is not None
+
+    def shows_promise(self, error: float, rival_error: float) -> bool:
+        return error <= tuning.EXACT_SCOUT_RATIO * rival_error
 
 
 class Readable(Evolved):
@@ -79,7 +82,7 @@ class Tied(Evolved):
     name = "tied"
     readout = tuning.TIED
     dtype = np.float64
-    scout_ratio = tuning.TIED_SCOUT_RATIO
+    is_scouted = True
 
     def __init__(self, plan: Plan, number: int) -> None:
         super().__init__(plan, number)
@@ -93,6 +96,10 @@ class Tied(Evolved):
 
     def population_size(self, n_neurons: int, n_networks: int) -> int:
         return n_neurons
+
+    def shows_promise(self, error: float, rival_error: float) -> bool:
+        ratio = tuning.TIED_SCOUT_RATIO - tuning.TIED_SCOUT_SLOPE * min(rival_error, 1)
+        return error <= ratio * rival_error
 
     def has_stalled(self, errors: list[float], rival_error: float) -> bool:
         # Its generations double in their rows, which only pays while it is well ahead.
