@@ -66,6 +66,11 @@ class Plan:
         return self.effort.n_generations + self.effort.overtime
 
     @property
+    def noticeable_gain(self) -> float:
+        """Return the share of the error that counts as a gain. Fewer islands measure it worse."""
+        return tuning.NOTICEABLE_GAIN * _haste(self.settings)
+
+    @property
     def keeps_one_kind(self) -> bool:
         """Say whether the result has room for only one kind of network."""
         return not self.settings.refit or self.settings.n_neurons is not None
@@ -104,9 +109,15 @@ def _describes_one_kind(settings: Settings) -> bool:
     return is_papers or any(fixed)
 
 
+def _haste(settings: Settings) -> float:
+    """Return how many times fewer islands than usual the user asks for, which is for speed."""
+    return max(1, tuning.USUAL_ISLANDS / settings.n_islands)
+
+
 def _effort(settings: Settings, n_rows: int, n_outputs: int, validates: bool) -> tuning.Effort:
     """Return the user's generations and epochs, or else the usual ones for the learning mode."""
     n_generations, n_epochs, warm_up, _ = tuning.usual_effort(n_rows, n_outputs, settings.readout)
+    n_generations = round(n_generations / _haste(settings) ** tuning.HASTE_POWER)
     if settings.learning_mode == "baldwinian":
         # Every generation starts to learn anew, so each needs longer.
         n_generations, n_epochs, warm_up = n_generations // 2, n_epochs * 4, 0

@@ -125,6 +125,8 @@ EXACT_SCOUT_RATIO = 2.0
 FIRST_UNEXPLAINED = {"drawn": 0.2, "solved": 0.2, "softmax": 0.4}  # until a network is validated
 
 NOTICEABLE_GAIN = 0.008  # as a share of the error
+USUAL_ISLANDS = 4  # with fewer, a gain must be larger to be noticed, and the run is shorter
+HASTE_POWER = 0.66  # of that ratio, which divides the usual generations
 STEEP_GAIN = 0.1  # over `LOOK_BACK` generations
 OVERTIME = 2  # times the usual generations
 PATIENCE = {

@@ -87,7 +87,7 @@ class Evolved(Architecture):
         effort = self.plan.effort
         if effort.overtime and len(errors) >= effort.n_generations:
             return _latest_ratio(errors) > 1 - tuning.STEEP_GAIN
-        last_gain = _ages_of_gains(errors)[-1]
+        last_gain = _ages_of_gains(errors, self.plan.noticeable_gain)[-1]
         return len(errors) > self.patience.factor * last_gain + self.patience.generations
 
     def may_catch_up(self, errors: list[float], rival_error: float) -> bool:
@@ -153,7 +153,7 @@ class Evolved(Architecture):
 
     def _size_for(self, species: Species) -> int:
         """Return the networks' next size."""
-        n_gains = len(_ages_of_gains(species.errors))
+        n_gains = len(_ages_of_gains(species.errors, self.plan.noticeable_gain))
         return self.plan.settings.n_neurons or self._auto_size(n_gains)
 
     def _n_bred(self, is_first: bool) -> int:
@@ -227,12 +227,12 @@ def _latest_ratio(errors: list[float]) -> float:
     return errors[-1] / errors[max(0, len(errors) - 1 - tuning.LOOK_BACK)]
 
 
-def _ages_of_gains(errors: list[float]) -> list[int]:
+def _ages_of_gains(errors: list[float], noticeable_gain: float) -> list[int]:
     """Return the ages, from 1, at which the error was noticeably below that of the last gain."""
     ages: list[int] = []
     to_beat = np.inf
     for age, error in enumerate(errors, 1):
         if error < to_beat or not ages:
             ages.append(age)
-            to_beat = error * (1 - tuning.NOTICEABLE_GAIN)
+            to_beat = error * (1 - noticeable_gain)
     return ages
