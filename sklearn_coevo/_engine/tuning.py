@@ -134,6 +134,9 @@ PATIENCE = {
     "solved": Patience(factor=1.1, generations=1),
     "softmax": Patience(factor=1.1, generations=2),
 }
+# A generation learns from samples, so beside the rest of a large fit it is cheap.
+ROWS_PER_PATIENCE = 25_000  # one more generation without a gain for so many rows
+MOST_ADDED_PATIENCE = 6
 SECOND_ORDER_PATIENCE = Patience(factor=1.4, generations=3)  # they converge at once, then breed
 LOOK_BACK = 2  # the latest generations, whose gains a kind is trusted to repeat
 PRIOR_ROWS = 6.0

@@ -9,6 +9,9 @@ from .._rbf.genes import Networks
 from .base import Training
 from .optimisers import Adam
 
+# In typical steps. On a wide table, the few features that matter would take all of its length.
+_MOST_STRETCH = 3.0
+
 
 @dataclass(frozen=True)
 class StepSizes:
@@ -76,7 +79,8 @@ class PenalisedAdam:
         layout, values = self._networks.layout, self._networks.values
         self._shared = 0.7 * self._shared + by_values[layout.widths].sum(axis=2, keepdims=True)
         size = np.sqrt(np.square(self._shared).sum(axis=0) / layout.n_features) + 1e-20
-        values[layout.widths] -= self._shared / size * self._relevance_rates
+        stretch = (self._shared / size).clip(-_MOST_STRETCH, _MOST_STRETCH)
+        values[layout.widths] -= stretch * self._relevance_rates
 
 
 class LateMean:

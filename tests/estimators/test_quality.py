@@ -105,3 +105,11 @@ def test_the_defaults_keep_fewer_neurons_than_their_islands_hold():
         fitted = model(random_state=0).fit(X, target)
         held = sum(len(island["centers"]) for island in fitted.populations_)
         assert 0 < len(fitted.centers_) < 0.75 * held
+
+
+def test_a_large_table_is_not_left_after_a_few_cheap_generations():
+    X, y = make_friedman1(150_000, 10, noise=1, random_state=0)
+    X_new, truth = make_friedman1(5000, 10, random_state=1)
+    model = CoevoRBFRegressor(random_state=0).fit(X, y)
+    assert model.n_generations_ >= 8
+    assert np.sqrt(np.mean(np.square(model.predict(X_new) - truth))) < 0.045

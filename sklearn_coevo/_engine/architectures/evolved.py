@@ -88,7 +88,8 @@ class Evolved(Architecture):
         if effort.overtime and len(errors) >= effort.n_generations:
             return _latest_ratio(errors) > 1 - tuning.STEEP_GAIN
         last_gain = _ages_of_gains(errors, self.plan.noticeable_gain)[-1]
-        return len(errors) > self.patience.factor * last_gain + self.patience.generations
+        added = min(self.plan.n_rows / tuning.ROWS_PER_PATIENCE, tuning.MOST_ADDED_PATIENCE)
+        return len(errors) > self.patience.factor * last_gain + self.patience.generations + added
 
     def may_catch_up(self, errors: list[float], rival_error: float) -> bool:
         """Say whether it is too young to judge, or would lead if its latest gains came again."""
