@@ -135,7 +135,7 @@ PATIENCE = {
     "softmax": Patience(factor=1.1, generations=2),
 }
 # A generation learns from samples, so beside the rest of a large fit it is cheap.
-ROWS_PER_PATIENCE = 25_000  # one more generation without a gain for so many rows
+ROWS_PER_PATIENCE = 40_000  # one more generation without a gain for so many rows
 MOST_ADDED_PATIENCE = 6
 SECOND_ORDER_PATIENCE = Patience(factor=1.4, generations=3)  # they converge at once, then breed
 LOOK_BACK = 2  # the latest generations, whose gains a kind is trusted to repeat
@@ -183,7 +183,7 @@ def usual_neurons(n_rows: float, n_outputs: int, readout: str) -> float:
     """Return the size of a network that does not grow."""
     if readout == "softmax":
         return 86 * max(1, n_rows / 2000) ** 0.25 * n_outputs**0.15
-    return 48 * max(1, n_rows / 5000) ** 0.2
+    return 45 * max(1, n_rows / 5000) ** 0.2
 
 
 def usual_effort(n_rows: float, n_outputs: int, readout: str) -> Effort:

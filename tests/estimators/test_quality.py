@@ -108,7 +108,7 @@ def test_the_defaults_keep_fewer_neurons_than_their_islands_hold():
 
 
 def test_a_large_table_is_not_left_after_a_few_cheap_generations():
-    X, y = make_friedman1(150_000, 10, noise=1, random_state=0)
+    X, y = make_friedman1(250_000, 10, noise=1, random_state=0)
     X_new, truth = make_friedman1(5000, 10, random_state=1)
     model = CoevoRBFRegressor(random_state=0).fit(X, y)
     assert model.n_generations_ >= 8
