@@ -49,7 +49,7 @@ class HeldOutPool:
         if len(architectures) == 1:
             return {architectures[0]: 1.0}
         one_row = self.row_weights @ self.row_weights
-        prior = one_row * np.array([one.prior_rows for one in architectures])
+        prior = np.full(len(architectures), tuning.PRIOR_ROWS * one_row)
         outputs = np.array([self._side_by_side(one.name) for one in architectures], np.float64)
         shares = mix(
             outputs,
@@ -61,6 +61,7 @@ class HeldOutPool:
         )
         # A weak model helps one island by averaging out its luck, as merging islands does anyway.
         shares **= 2 - 1 / self._plan.n_islands**2
+        shares *= [one.odds for one in architectures]
         return dict(zip(architectures, (shares / shares.sum()).tolist(), strict=True))
 
     def by_row(self, values: np.ndarray) -> np.ndarray:

@@ -139,7 +139,8 @@ ROWS_PER_PATIENCE = 40_000  # one more generation without a gain for so many row
 MOST_ADDED_PATIENCE = 6
 SECOND_ORDER_PATIENCE = Patience(factor=1.4, generations=3)  # they converge at once, then breed
 LOOK_BACK = 2  # the latest generations, whose gains a kind is trusted to repeat
-PRIOR_ROWS = 6.0
+PRIOR_ROWS = 6.0  # imagined held-out rows that speak for each kind in the blend
+LINEAR_ODDS = 0.25
 CAPPED_ROWS = 2  # of greatest loss, which count in the blend only as much as the next
 LEAST_SHARE = 0.15
 LEAST_LINEAR_SHARE = 0.01  # the linear model costs no neurons

@@ -122,3 +122,16 @@ def test_one_overwhelming_row_does_not_shift_the_other_probabilities():
     weights = np.append(1e7, np.ones(499))
     plain, weighted = (classifier().fit(X, y, w).predict_proba(X_new) for w in (None, weights))
     assert rmse(plain, weighted) < 0.12
+
+
+def test_a_straight_line_does_not_outvote_a_quiet_level():
+    gaps = []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        codes = rng.integers(5, size=2000)
+        X = np.c_[codes, rng.normal(size=(2000, 4))]
+        buys = rng.random(2000) < np.array([0.15, 0.25, 0.1, 0.35, 0.4])[codes]
+        y = buys * rng.gamma(3, 30, 2000)
+        found = CoevoRBFRegressor(random_state=seed).fit(X, y).predict(X)
+        gaps.append(np.mean((found - y)[codes == 2]))
+    assert np.mean(gaps) < 7  # a line is off by 13.5, and the noise's deviation is 45

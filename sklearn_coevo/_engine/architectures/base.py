@@ -8,7 +8,6 @@ import numpy as np
 
 from ..._rbf.network import RBFNetwork
 from ..._rbf.rows import Rows
-from .. import tuning
 from ..folds import Fold
 from ..island import Island
 from ..planning import Plan
@@ -32,7 +31,7 @@ class Architecture(ABC):
     name: str
     n_neurons: int
     least_share: float  # of the blend; with less, it is not worth its size
-    prior_rows = tuning.PRIOR_ROWS  # imagined held-out rows that speak for it in the blend
+    odds = 1.0  # multiply the share that the held-out rows give it
     is_scouted = False  # all islands run it only if it `shows_promise` on one
 
     def __init__(self, plan: Plan, number: int) -> None:

@@ -18,8 +18,9 @@ class LinearModel(Architecture):
     name = "linear"
     n_neurons = 0
     least_share = tuning.LEAST_LINEAR_SHARE
-    # Where held-out rows cannot tell it from a network, the network can still follow new rows.
-    prior_rows = tuning.PRIOR_ROWS / 2
+    # Where held-out rows hardly tell it from a network, the network errs by noise, which merging
+    # and the refit lessen. A line errs in the same way on a whole segment.
+    odds = tuning.LINEAR_ODDS
 
     @classmethod
     def suits(cls, plan: Plan) -> bool:
