@@ -25,11 +25,14 @@ def test_an_output_is_as_good_as_alone(loss, neighbour):
     y = rng.poisson(truth[:1000])
     other = rng.exponential(size=1000) if neighbour == "noisy" else np.arange(1000) % 250 == 0
     truth += (loss == "quantile") * 0.84 * np.sqrt(truth)
-    model = CoevoRBFRegressor(loss=loss, quantile=0.8, n_islands=2, random_state=0)
-    alone = rmse(truth[1000:], model.fit(X[:1000], y).predict(X[1000:]))
-    together = model.fit(X[:1000], np.c_[y, other]).predict(X[1000:])
-    assert rmse(truth[1000:], together[:, 0]) < 1.3 * alone
-    assert together[:, 1].std() < 0.3 * other.std()  # nor is its own noise learned
+    ratios = []
+    for seed in range(3):
+        model = CoevoRBFRegressor(loss=loss, quantile=0.8, random_state=seed)
+        alone = rmse(truth[1000:], model.fit(X[:1000], y).predict(X[1000:]))
+        together = model.fit(X[:1000], np.c_[y, other]).predict(X[1000:])
+        ratios.append(rmse(truth[1000:], together[:, 0]) / alone)
+        assert together[:, 1].std() < 0.3 * other.std()  # nor is its own noise learned
+    assert np.mean(ratios) < 1.3
 
 
 def test_a_far_segment_is_reached_beside_other_outputs():
