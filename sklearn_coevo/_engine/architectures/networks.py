@@ -38,18 +38,22 @@ class Free(Evolved):
         return True
 
 
-class Exact(Evolved):
+class SecondOrder(Evolved):
+    """Networks that learn by Levenberg-Marquardt steps."""
+
+    def __init__(self, plan: Plan, number: int) -> None:
+        super().__init__(plan, number)
+        self.readout = tuning.MARQUARDT[plan.settings.readout]
+        self.patience = tuning.SECOND_ORDER_PATIENCE
+
+
+class Exact(SecondOrder):
     """Learns by second-order steps, which get the most out of the user's own few neurons."""
 
     name = "exact"
     births = tuning.EXACT_BIRTHS
     dtype: DTypeLike = np.float64
     is_scouted = True
-
-    def __init__(self, plan: Plan, number: int) -> None:
-        super().__init__(plan, number)
-        self.readout = tuning.MARQUARDT[plan.settings.readout]
-        self.patience = tuning.SECOND_ORDER_PATIENCE
 
     @classmethod
     def suits(cls, plan: Plan) -> bool:
@@ -59,17 +63,12 @@ class Exact(Evolved):
         return error <= tuning.EXACT_SCOUT_RATIO * rival_error
 
 
-class Readable(Evolved):
+class Readable(SecondOrder):
     """The few neurons of a readable model. Lines count as terms, so they only join at the end."""
 
     name = "sparse"
     births = tuning.READABLE_BIRTHS
     has_trend = False
-
-    def __init__(self, plan: Plan, number: int) -> None:
-        super().__init__(plan, number)
-        self.readout = tuning.MARQUARDT[plan.settings.readout]
-        self.patience = tuning.SECOND_ORDER_PATIENCE
 
     @classmethod
     def suits(cls, plan: Plan) -> bool:
