@@ -48,17 +48,10 @@ class HeldOutPool:
         """Return the architectures' shares in the blend of least loss."""
         if len(architectures) == 1:
             return {architectures[0]: 1.0}
-        one_row = self.row_weights @ self.row_weights
-        prior = np.full(len(architectures), tuning.PRIOR_ROWS * one_row)
+        evenness = tuning.PRIOR_ROWS * self.row_weights @ self.row_weights
         outputs = np.array([self._side_by_side(one.name) for one in architectures], np.float64)
-        shares = mix(
-            outputs,
-            self.targets,
-            self._capped_weights(outputs),
-            self._constant,
-            self._plan.loss,
-            prior,
-        )
+        weights = self._capped_weights(outputs)
+        shares = mix(outputs, self.targets, weights, self._constant, self._plan.loss, evenness)
         # A weak model helps one island by averaging out its luck, as merging islands does anyway.
         shares **= 2 - 1 / self._plan.n_islands**2
         shares *= [one.odds for one in architectures]

@@ -13,13 +13,13 @@ def mix(
     weights: np.ndarray,
     constant: np.ndarray,
     loss: Loss,
-    prior: np.ndarray,
+    evenness: float,
 ) -> np.ndarray:
     """Return the shares, which sum to 1, whose blend of the outputs has least loss.
 
-    `outputs` has the shape (n_models, n_outputs, n_rows), and `weights` sum to 1. `prior` has the
-    weight of a Dirichlet prior for each model, which keeps few rows from putting all on one. If the
-    loss leaves the outputs' scale to a later calibration, the blend is judged at its best scale.
+    `outputs` has the shape (n_models, n_outputs, n_rows), and `weights` sum to 1. `evenness` is
+    the weight of a prior that keeps few rows from putting all on one model. If the loss leaves
+    the outputs' scale to a later calibration, the blend is judged at its best scale.
     """
     departures = outputs - constant[:, None]
     errors = loss.loss(outputs, targets) @ weights + 1e-20
@@ -35,8 +35,8 @@ def mix(
         shares, found, error = blend(point)
         gradient = loss.gradient(found, targets, 0.0) * weights * (2 / len(targets) / error)
         by_factor = shares * np.exp(point[-1]) * (flat @ gradient.ravel())
-        by_logit = by_factor - shares * by_factor.sum() - (prior - shares * prior.sum())
-        value = np.log(error) - prior @ np.log(shares)
+        by_logit = by_factor - shares * by_factor.sum() - evenness * (1 - len(shares) * shares)
+        value = np.log(error) - evenness * np.log(shares).sum()
         return value, np.append(by_logit, by_factor.sum())
 
     start = np.append((2 * np.log(errors.min() / errors)).clip(-25), 0)

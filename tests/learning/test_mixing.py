@@ -32,19 +32,18 @@ def test_the_shares_are_the_best_on_a_grid(name, n_outputs):
             return minimize_scalar(at_scale, bounds=(0.2, 4.4)).fun
         return at_scale(1)
 
-    best, shares = min(np.linspace(0, 1, 51), key=error), mix(*arguments, prior=np.zeros(2))
+    best, shares = min(np.linspace(0, 1, 51), key=error), mix(*arguments, evenness=0)
     assert 0.5 < best < 1
     assert_allclose(shares, [best, 1 - best], atol=0.03)
 
 
 def test_the_prior_draws_the_shares_together():
-    firsts = [mix(*rivals("squared_error", 1), np.full(2, size))[0] for size in (0, 1, 100)]
+    firsts = [mix(*rivals("squared_error", 1), evenness)[0] for evenness in (0, 1, 100)]
     assert firsts[0] > firsts[1] + 0.05 > firsts[2] + 0.1
     assert firsts[2] == pytest.approx(0.5, abs=0.01)
 
 
-def test_an_exact_model_takes_all_and_equal_ones_share_as_the_prior_says():
+def test_an_exact_model_takes_all_and_equal_ones_share_alike():
     outputs, targets, *rest = rivals("squared_error", 1)
-    assert mix(np.stack([*outputs, targets]), targets, *rest, np.full(3, 0.02))[2] > 0.999
-    prior = np.array([0.02, 0.02, 0.01])
-    assert_allclose(mix(np.stack([targets] * 3), targets, *rest, prior), [0.4, 0.4, 0.2], atol=0.01)
+    assert mix(np.stack([*outputs, targets]), targets, *rest, 0.02)[2] > 0.999
+    assert_allclose(mix(np.stack([targets] * 4), targets, *rest, 0.02), 0.25)
