@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from .._inputs.encoding.encoders import Cycles, Gaps
+from .._inputs.encoding.encoders import Cycles, Gaps, MonthDays
 from .._inputs.encoding.preprocessor import Preprocessor
 from .._inputs.reading.columns import Category, Number
 from .columns import column_names, decode_feature, number_features
@@ -81,10 +81,14 @@ def describe_column(preprocessor: Preprocessor, summary: Summary, j: int) -> Col
                 title, days, form = _CYCLES[period]
                 shape, words = "levels" if period == 7 else "cycle", partial(_moments, form)
                 aspect(f"{title} of {name}", shape, days, own[periods == period], words)
+        elif isinstance(encoder, MonthDays) and len(own):
+            sizes, january = np.setdiff1d(sizes, own), np.arange(31.0)
+            aspect(f"the day of the month of {name}", "line", january, own, partial(_moments, "%d"))
     ends = np.array([summary.low[j], summary.high[j]])
     if len(sizes):
         feature = number_features(preprocessor)[j]
-        first, last = features(ends, np.array(feature))
+        ordinary = ends.clip(preprocessor.numbers.low[feature], preprocessor.numbers.high[feature])
+        first, last = features(ordinary, np.array(feature))
         even = np.linspace(first, last, _N_POINTS)
         grid = np.r_[ends, typical, decode_feature(preprocessor, feature, even)]
         grid = np.unique(summary.possible(j, grid))

@@ -13,6 +13,12 @@ def convert(state: Record) -> Record:
     predictor = dict(state["predictor"])
     if "target" in predictor and predictor["target"][TAG] == "values":
         predictor["target"] = predictor["target"] | {"warps": {}}
+    if preprocessor := predictor.get("preprocessor"):
+        encoders = [
+            one | {"stand_ins": {}} if one[TAG] == "numbers" else one
+            for one in preprocessor["encoders"]
+        ]
+        predictor["preprocessor"] = preprocessor | {"encoders": encoders}
     if run := state.get("run"):
         islands = run["state"]["islands"]
         by_island = [populations_of(list(island["species"].values())) for island in islands]

@@ -7,7 +7,7 @@ states, as `format_2` does.
 from .._calibration.intervals.remoteness import Anchors
 from .._calibration.intervals.spread import Spread
 from .._explain.summary import Summary
-from .._inputs.encoding.encoders import Cycles, Gaps, Levels, Numbers
+from .._inputs.encoding.encoders import Cycles, Gaps, Levels, MonthDays, Numbers
 from .._inputs.encoding.preprocessor import Preprocessor
 from .._inputs.encoding.targets import Classes, Values
 from .._inputs.encoding.warp import Warp
@@ -34,10 +34,11 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "category": (Category, "levels"),
     "numbers": (
         Numbers,
-        "source places fill low high slack knots origin unit bent gain shift reach",
+        "source places fill low high slack knots origin unit bent gain shift reach stand_ins",
     ),
     "gaps": (Gaps, "source places present missing"),
     "cycles": (Cycles, "source places frequency phase amplitude whole_days"),
+    "month_days": (MonthDays, "source places offsets table"),
     "levels": (Levels, "source places table"),
     "classes": (Classes, "labels"),
     "values": (Values, "mean deviation is_flat limits warps"),

@@ -4,10 +4,15 @@ from functools import singledispatch
 
 import numpy as np
 
-from .._inputs.encoding.encoders import Cycles, Encoder, Gaps, Levels, Numbers
+from .._inputs.encoding.encoders import Cycles, Encoder, Gaps, Levels, MonthDays, Numbers
 from ._columns import GAP
 from ._graph import DOUBLE, Graph
 from ._search import pick, search
+
+_DAYS_BEFORE_1970 = 719_468  # since 1 March of the year 0: a leap day then ends its year
+# A day's place in its century, then in its year, then in its month (Neri and Schneider, 2023).
+# Each is ``(factor * day + offset) % length // factor``.
+_CALENDAR = ((4, 3, 146_097), (4, 3, 1461), (5, 2, 153))
 
 
 @singledispatch
@@ -19,6 +24,12 @@ def encode(encoder: Encoder, graph: Graph, matrix: str) -> str:
 @encode.register
 def _numbers(numbers: Numbers, graph: Graph, matrix: str) -> str:
     values = graph.columns(matrix, numbers.source)
+    for row, ranges in numbers.stand_ins.items():
+        own = graph.columns(values, [row])
+        for first, last in ranges:
+            sides = graph.add("LessOrEqual", first, own), graph.add("LessOrEqual", own, last)
+            own = graph.add("Where", graph.add("And", *sides), np.nan, own)
+        values = _replace(graph, values, len(numbers.source), [row], own)
     values = graph.clip(graph.fill(values, numbers.fill.T), *numbers.limits[..., 0])
     if numbers.knots:
         rows = list(numbers.knots)
@@ -49,6 +60,20 @@ def _cycles(cycles: Cycles, graph: Graph, matrix: str) -> str:
     angles = graph.by_column("Add", graph.by_column("Mul", days, cycles.frequency), cycles.phase)
     waves = graph.by_column("Mul", graph.add("Sin", angles), cycles.amplitude)
     return graph.add("Where", graph.add("IsNaN", given), 0.0, waves)
+
+
+@encode.register
+def _month_days(month_days: MonthDays, graph: Graph, matrix: str) -> str:
+    given = graph.columns(matrix, month_days.source)
+    days = graph.cast(_floor(graph, graph.fill(given, 0.0)), np.int64)
+    days = graph.add("Add", days, month_days.offsets.T.astype(np.int64) + _DAYS_BEFORE_1970)
+    for factor, offset, length in np.array(_CALENDAR, np.int64):
+        scaled = graph.add("Add", graph.add("Mul", days, factor), offset)
+        days = graph.add("Div", graph.add("Mod", scaled, length), factor)
+    gaps, table = month_days.table[:, 0], month_days.table[:, 1:]
+    places = graph.add("Add", days, table.shape[1] * np.arange(len(table), dtype=np.int64))
+    found = graph.add("Gather", table.ravel(), places)
+    return graph.add("Where", graph.add("IsNaN", given), gaps, found)
 
 
 @encode.register

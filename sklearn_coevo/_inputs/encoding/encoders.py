@@ -49,6 +49,7 @@ class Numbers(Encoder):
     gain: np.ndarray
     shift: np.ndarray
     reach: np.ndarray
+    stand_ins: dict[int, np.ndarray]  # (n_ranges, 2): ranges of values that count as gaps
 
     @cached_property
     def limits(self) -> np.ndarray:
@@ -60,8 +61,15 @@ class Numbers(Encoder):
         """Return the images of `low` and `high`."""
         return np.array([self._bend(self._straighten(end.copy())) for end in (self.low, self.high)])
 
+    def _is_gap(self, values: np.ndarray) -> np.ndarray:
+        is_gap = np.isnan(values)
+        for row, ranges in self.stand_ins.items():
+            for first, last in ranges:
+                is_gap[row] |= (first <= values[row]) & (values[row] <= last)
+        return is_gap
+
     def _straighten(self, values: np.ndarray) -> np.ndarray:
-        np.copyto(values, self.fill, where=np.isnan(values))
+        np.copyto(values, self.fill, where=self._is_gap(values))
         np.minimum(np.maximum(values, self.limits[0], out=values), self.limits[1], out=values)
         for row, (corners, images) in self.knots.items():
             values[row] = np.interp(values[row], corners, images)
@@ -87,6 +95,7 @@ class Numbers(Encoder):
     def derivatives(self, block: np.ndarray) -> np.ndarray:
         given = block.T[self.source].astype(np.float64)
         derivatives = ((self.limits[0] <= given) & (given <= self.limits[1])) / self.unit
+        derivatives[self._is_gap(given)] = 0
         for row, (corners, images) in self.knots.items():
             stretch = corners[1:-1].searchsorted(given[row], "right")
             derivatives[row] *= (np.diff(images) / np.diff(corners))[stretch]
@@ -108,6 +117,7 @@ class Numbers(Encoder):
         """Return by how many widths of their range the values lie outside it."""
         values, span = block.T[self.source] / 2, self.high / 2 - self.low / 2
         beyond = np.abs(values - values.clip(self.low / 2, self.high / 2))
+        beyond[self._is_gap(block.T[self.source])] = 0
         return np.nan_to_num(np.minimum(beyond / 1e4, span) / span * 1e4)
 
 
@@ -147,6 +157,19 @@ class Cycles(Encoder):
     def derivatives(self, block: np.ndarray) -> np.ndarray:
         heights = self.amplitude * self.frequency * ~self.whole_days
         return np.nan_to_num(heights * np.cos(self._angles(block.T[self.source])))
+
+
+@dataclass(frozen=True, eq=False)
+class MonthDays(Encoder):
+    """Looks up the day of the month that it is `offsets` days after a date."""
+
+    offsets: np.ndarray
+    table: np.ndarray  # (n_features, 32): a gap comes first, and then the days 1 to 31
+
+    def encode(self, values: np.ndarray) -> np.ndarray:
+        dates = (np.floor(np.nan_to_num(values)).astype(np.int64) + self.offsets).astype("M8[D]")
+        days = (dates - dates.astype("M8[M]")).astype(np.intp) + 1
+        return np.take_along_axis(self.table, np.where(np.isnan(values), 0, days), axis=1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..reading.columns import Category
+from ..reading.columns import Category, Date
 from ..reading.table import Columns
 from .categories import Tally, indicator_limit
+from .dates import cycles_of, month_days_of, ordinary_dates, stand_in_map, stand_in_ranges
 from .effects import Effects, learn_effects
 from .encoders import Encoder, Gaps, Levels
-from .numbers import Map, cycles_of, numbers_of, robust_map, standard_map, straight_map
+from .numbers import Map, numbers_of, robust_map, standard_map, straight_map
 from .preprocessor import Preprocessor
 
 _MAX_FEATURE_BYTES = 2**31
@@ -53,7 +54,7 @@ class FeatureLearner:
         self._had_gaps = np.zeros(matrix.shape[1], dtype=bool)
         self._straight: dict[int, Map] = {}
         seen: dict[bytes, int] = {}
-        maps, gaps, days = {}, {}, {}
+        maps, gaps, days, stand_ins = {}, {}, {}, {}
         is_first_copy = np.diff(indices, prepend=-1) != 0
         for j, column_type in enumerate(columns.types):
             values = matrix[:, j][indices].astype(np.float64) + 0.0  # the sum turns -0.0 into 0.0
@@ -68,21 +69,29 @@ class FeatureLearner:
             self._typical[j] = distinct[0]
             if len(distinct) == 1:
                 continue
+            as_gaps: Map = {}
+            ordinary = ordinary_dates(distinct) if isinstance(column_type, Date) else slice(None)
+            if robust and len(distinct[ordinary]) < len(distinct):
+                stand_ins[j] = stand_in_map(distinct, ordinary)
+                as_gaps = {"stand_ins": stand_in_ranges(distinct, ordinary)}
+                distinct, counts = distinct[ordinary], counts[ordinary]
             if robust:
-                maps[j] = robust_map(distinct, counts)
+                maps[j] = robust_map(distinct, counts) | as_gaps
             else:
                 maps[j] = standard_map(values[~missing], weights[~missing])
             self._typical[j] = maps[j]["fill"]
             if robust and len(distinct) > 2:
-                self._straight[j] = straight_map(distinct, counts)
+                self._straight[j] = straight_map(distinct, counts) | as_gaps
             if column_type.periods:
                 days[j] = distinct
         self._numbers = numbers_of(maps, 0)
         self._encoders: list[Encoder] = [self._numbers]
         self._n_features = len(maps)
         self._add_gaps(gaps)
+        self._add(numbers_of(stand_ins, self._n_features))
         for j, distinct in days.items():
             self._add(cycles_of(j, distinct, columns.types[j].periods, self._n_features))
+            self._add(month_days_of(j, distinct, self._n_features))
 
     def features(self) -> np.ndarray:
         """Return the rows' features so far; refuse if they and the trend's would be too many."""

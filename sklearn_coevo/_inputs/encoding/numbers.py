@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import gammaincinv
 
-from .encoders import Cycles, Numbers, limits_of
+from .encoders import Numbers, limits_of
 
 _SLACK = 8.0
 # Past the data, a value levels off within the first share of its range. For the trend it first
@@ -91,21 +91,10 @@ def numbers_of(by_column: dict[int, Map], first_place: int) -> Numbers:
         places=first_place + np.arange(len(maps)),
         slack=_SLACK,
         knots={row: m["knots"] for row, m in enumerate(maps) if "knots" in m},
+        stand_ins={row: m["stand_ins"] for row, m in enumerate(maps) if "stand_ins" in m},
         bent=np.flatnonzero(["gain" in m for m in maps]),
         **{name: column(name) for name in names},
     )
-
-
-def cycles_of(j: int, days: np.ndarray, periods: tuple[float, ...], first_place: int) -> Cycles:
-    """Return a sine and a cosine for each period, fading in as the distinct `days` come round."""
-    lengths = np.array(periods)
-    heights = np.clip(2 * np.ptp(days) / lengths - 1.5, 0, 1) * (
-        np.diff(days).min() < 0.9 * lengths
-    )
-    lengths, heights = (part[heights > 0].repeat(2)[:, None] for part in (lengths, heights))
-    phases, count = np.resize([0, np.pi / 2], lengths.shape), len(lengths)
-    source, places = np.full(count, j), first_place + np.arange(count)
-    return Cycles(source, places, 2 * np.pi / lengths, phases, 1.3 * heights, lengths == 7)
 
 
 def _even_stretches(distinct: np.ndarray, counts: np.ndarray) -> np.ndarray | None:
