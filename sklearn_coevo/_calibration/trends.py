@@ -8,8 +8,8 @@ from .._inputs.data import Data
 from .._inputs.encoding.encoders import Numbers
 from .._inputs.encoding.preprocessor import Preprocessor
 from .._rbf.network import RBFNetwork
+from .sweeps import Sweeps
 
-_ROWS = 16  # over which the slope at an edge is averaged
 _EDGE = 0.25  # the share of a column's range that shows where it is heading
 _MOST_COLUMNS = 32  # the steepest; the others' trends are too slight to turn a prediction
 
@@ -20,35 +20,20 @@ def limit_trends(network: RBFNetwork, data: Data, rng: np.random.Generator) -> P
     The linear part has one slope for all the range. Where the model has levelled off or turned
     at one end, as on a U, carrying that slope on would turn the prediction back.
     """
-    preprocessor, numbers, straight = (
-        data.preprocessor,
-        data.preprocessor.numbers,
-        data.preprocessor.encoders[-1],
-    )
+    preprocessor, straight = data.preprocessor, data.preprocessor.encoders[-1]
     if not data.rows.n_straight or not isinstance(straight, Numbers):
         return preprocessor
     coef = network.slopes[straight.places]
     steepest = np.argsort(-np.square(coef).sum(axis=1), kind="stable")[:_MOST_COLUMNS]
     steepest = steepest[coef[steepest].any(axis=1)]
-    # Four values of each column, as rows that were read: each end, and a point within it.
-    shares = np.array([[0], [_EDGE], [1], [1 - _EDGE]])
-    probes = np.tile(preprocessor.typical, (4, 1))
-    probes[:, numbers.source] = numbers.low.T * (1 - shares) + numbers.high.T * shares
-    moved, rows = preprocessor.transform(probes), data.rows.sample(_ROWS, rng)
+    sweeps = Sweeps(data, np.array([0, _EDGE, 1, 1 - _EDGE]), rng)  # each end, and a point within
     low, high = straight.low.copy(), straight.high.copy()
     for k in steepest:
-        j = straight.source[k]
-        places = [numbers.places[numbers.source == j][0], straight.places[k]]
-        features = np.repeat(rows.features[None, rows.index].astype(np.float64), 4, axis=0)
-        features[:, :, places] = moved[:, None, places]
-        means = (
-            network.predict(features.reshape(4 * len(rows), -1))
-            .reshape(4, len(rows), -1)
-            .mean(axis=1)
-        )
+        j, moved = straight.source[k], sweeps.moved[:, straight.places[k]]
+        means = network.predict(sweeps.features(j)).reshape(*sweeps.shape, -1).mean(axis=1)
         for ends, end in ((low, 0), (high, 2)):
-            line = coef[k] * (moved[end, places[1]] - moved[end + 1, places[1]])
+            line = coef[k] * (moved[end] - moved[end + 1])
             following = np.clip((means[end] - means[end + 1]) @ line / (line @ line + 1e-300), 0, 1)
-            ends[k] = probes[end, j] * (1 - following) + ends[k] * following
+            ends[k] = sweeps.values[end, j] * (1 - following) + ends[k] * following
     limited = replace(straight, low=low, high=high)
     return replace(preprocessor, encoders=[*preprocessor.encoders[:-1], limited])

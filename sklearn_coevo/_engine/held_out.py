@@ -48,7 +48,7 @@ class HeldOutPool:
         """Return the architectures' shares in the blend of least loss."""
         if len(architectures) == 1:
             return {architectures[0]: 1.0}
-        evenness = tuning.PRIOR_ROWS * self.row_weights @ self.row_weights
+        evenness = tuning.PRIOR_ROWS * float(self.row_weights @ self.row_weights)
         outputs = np.array([self._side_by_side(one.name) for one in architectures], np.float64)
         weights = self._capped_weights(outputs)
         shares = mix(outputs, self.targets, weights, self._constant, self._plan.loss, evenness)

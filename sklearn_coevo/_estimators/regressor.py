@@ -238,7 +238,8 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
             values = self._inverse_link(self._outputs(X))
             return self._target.shape(values)
         values, noise, added = np.hstack([self._with_spread(block) for block in self._read(X)])
-        deviations = self._target.deviations(values, np.sqrt(np.square(noise) + added))
+        usual = self._spread.errors.deviations(self._target.to_training_scale(values), noise)
+        deviations = self._target.deviations(values, np.sqrt(np.square(usual) + added))
         return self._target.shape(values), self._target.shape(deviations)
 
     def predict_interval(self, X: ArrayLike, coverage: float = 0.9) -> np.ndarray:
@@ -265,7 +266,7 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
         target = self._target
         limits = target.to_training_scale(target.limits)
         ends = self._spread.ends(target.to_training_scale(values), noise, added, limits, coverage)
-        return np.moveaxis(target.shape(target.restore(ends)), 0, -1)
+        return np.moveaxis(target.shape(target.rounded(target.restore(ends))), 0, -1)
 
     def predict_gradient(self, X: ArrayLike) -> np.ndarray:
         """Return the exact derivative of the prediction in each column.
@@ -317,12 +318,15 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
         values = self._inverse_link(self._outputs_of(features))
         scaled = self._target.to_training_scale(values)
         unknown = preprocessor.unknown(block) @ spread.unknown_variances
-        remote = spread.remoteness(features, preprocessor.numbers.overshoot(block))
+        overshoot = preprocessor.numbers.overshoot(block)
+        remote = spread.remoteness(features, overshoot)
         if self._log_range is not None:
             # These are variances of the logarithm. Far from the data, a prediction below the
             # target's mean, which is the unit, is no reason for confidence.
             unknown, remote = unknown * np.square(scaled), remote * np.square(scaled.clip(1))
-        return np.stack([values, spread.noise(features, scaled), unknown + remote])
+        noise = spread.errors.noise(block, features, scaled)
+        drift = np.square(noise) * spread.drift.variance(overshoot)
+        return np.stack([values, noise, unknown + remote + drift])
 
     def _choose_loss(self, readout: str) -> Loss:
         name = check_option("loss", self.loss, regression_losses(0.5))

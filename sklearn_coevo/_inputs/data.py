@@ -47,6 +47,7 @@ class RowsAsRead:
     matrix: np.ndarray  # with all the user's rows
     index: np.ndarray  # into `matrix`
     y: np.ndarray  # class numbers or values, as floats
+    X_val: np.ndarray | None
     y_val: np.ndarray | None
     weights: np.ndarray  # none is capped; they add up to 1
 
@@ -105,7 +106,7 @@ def prepare_values(estimator: BaseEstimator, given: Arguments, coding: Coding) -
     weights = check_weights(given.sample_weight, len(y))
     training = _read_training_rows(estimator, given, y, weights, classifies=False)
     target = Values.learn(training.y, training.weights, coding, is_flat=values.ndim == 1)
-    data = _data(estimator, given, training, target)
+    data = _data(estimator, given, training, target, coding.is_quantile)
     if data.validation is not None:
         # Together with y, since a few validation counts may well all be zero.
         both = np.vstack([training.y, data.target.numbers(given.y_val, "y_val")])
@@ -211,14 +212,18 @@ def _read_training_rows(
 
 
 def _data(
-    estimator: BaseEstimator, given: Arguments, training: _DistinctTrainingRows, target: Target
+    estimator: BaseEstimator,
+    given: Arguments,
+    training: _DistinctTrainingRows,
+    target: Target,
+    is_quantile: bool = False,
 ) -> Data:
     """Put the training rows and the validation rows in the form that training takes."""
-    features = _finish_features(training)
+    features = _finish_features(training, is_quantile)
     rows = _coded_rows(features.table, features.n_straight, target, training.y, training.weights)
     digests = [training.digest, _digest_labels(target), training.weights.tobytes()]
 
-    validation = y_val = None
+    validation = X_val = y_val = None
     if given.X_val is not None:
         X_val, y_val = _read_validation(estimator, given, features.preprocessor.columns, target)
         index = np.arange(len(y_val))
@@ -237,16 +242,16 @@ def _data(
         validation=validation,
         fingerprint=hashlib.sha256(b"".join(digests)).hexdigest(),
         as_read=RowsAsRead(
-            training.matrix, training.index, training.y, y_val, training.uncapped_weights
+            training.matrix, training.index, training.y, X_val, y_val, training.uncapped_weights
         ),
     )
 
 
-def _finish_features(training: _DistinctTrainingRows) -> Features:
+def _finish_features(training: _DistinctTrainingRows, is_quantile: bool) -> Features:
     """Add the features that need the final weights, and report the columns that got none."""
     counts = training.weights * training.n_effective
     features = training.learner.finish(
-        training.shares, training.targets, counts, training.split_groups
+        training.shares, training.targets, counts, training.split_groups, is_quantile
     )
     _warn_of_unused(training.columns, features.preprocessor.columns)
     return replace(

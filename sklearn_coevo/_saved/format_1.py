@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from .._calibration.intervals.spread import LEVELS
+from .._calibration.intervals.shape import LEVELS
 from .format_2 import populations_of
 from .records import TAG, Record
 

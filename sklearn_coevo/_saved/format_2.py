@@ -9,10 +9,13 @@ from .records import TAG, Record
 
 
 def convert(state: Record) -> Record:
-    """Return the state in format 3, where targets can have warps."""
+    """Return the state in format 3."""
     predictor = dict(state["predictor"])
     if "target" in predictor and predictor["target"][TAG] == "values":
-        predictor["target"] = predictor["target"] | {"warps": {}}
+        is_whole = np.zeros(len(predictor["target"]["mean"]), dtype=bool)
+        predictor["target"] = predictor["target"] | {"warps": {}, "is_whole": is_whole}
+    if spread := predictor.get("spread"):
+        predictor["spread"] = _spread(spread)
     if preprocessor := predictor.get("preprocessor"):
         encoders = [
             one | {"stand_ins": {}} if one[TAG] == "numbers" else one
@@ -24,6 +27,23 @@ def convert(state: Record) -> Record:
         by_island = [populations_of(list(island["species"].values())) for island in islands]
         predictor["converted"] = {"populations": by_island}
     return state | {"predictor": predictor, "run": {}}
+
+
+def _spread(old: Record) -> Record:
+    """Return the same errors: on an even scale, with no steps in the noise, and with no drift."""
+    none = np.empty(0)
+    spacing = {TAG: "spacing", "bound": 0.0, "bend": 0.0, "ties": none, "rooms": none}
+    noises, shapes = [], []
+    for k, knots in enumerate(old["knots"]):
+        line = {"knots": knots, "heights": old["heights"][k], "bounds": old["bounds"][:, k]}
+        noises.append({TAG: "noise", "edges": {}, "steps": {}} | line)
+        grid = {"knots": knots, "noise_knots": np.zeros(1), "deviations": np.ones((len(knots), 1))}
+        quantiles = old["quantiles"][k][:, None]
+        shapes.append({TAG: "shape", "quantiles": quantiles, "spacing": spacing} | grid)
+    return old | {
+        "errors": {TAG: "errors", "readout": old["readout"], "noises": noises, "shapes": shapes},
+        "drift": {TAG: "drift", "numbers": none, "variances": np.empty((0, len(noises), 0))},
+    }
 
 
 def populations_of(species: list[Record]) -> dict[str, np.ndarray]:

@@ -4,8 +4,12 @@ To add, drop or reinterpret a key after a release, raise the format's version an
 states, as `format_2` does.
 """
 
+from .._calibration.intervals.drift import Drift
+from .._calibration.intervals.noise import Noise
 from .._calibration.intervals.remoteness import Anchors
-from .._calibration.intervals.spread import Spread
+from .._calibration.intervals.shape import Shape
+from .._calibration.intervals.spacing import Spacing
+from .._calibration.intervals.spread import Errors, Spread
 from .._explain.summary import Summary
 from .._inputs.encoding.encoders import Cycles, Gaps, Levels, MonthDays, Numbers
 from .._inputs.encoding.preprocessor import Preprocessor
@@ -41,14 +45,15 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "month_days": (MonthDays, "source places offsets table"),
     "levels": (Levels, "source places table"),
     "classes": (Classes, "labels"),
-    "values": (Values, "mean deviation is_flat limits warps"),
+    "values": (Values, "mean deviation is_flat limits is_whole warps"),
     "warp": (Warp, "values images"),
     "network": (RBFNetwork, "centers widths tilts weights bias slopes"),
-    "spread": (
-        Spread,
-        "readout knots heights bounds quantiles anchors overshoot_weights far_variance "
-        "unknown_variances",
-    ),
+    "spread": (Spread, "errors drift anchors overshoot_weights far_variance unknown_variances"),
+    "errors": (Errors, "readout noises shapes"),
+    "noise": (Noise, "knots heights edges steps bounds"),
+    "shape": (Shape, "knots noise_knots quantiles deviations spacing"),
+    "spacing": (Spacing, "bound bend ties rooms"),
+    "drift": (Drift, "numbers variances"),
     "anchors": (Anchors, "scales centers reaches"),
     "summary": (Summary, "background low high step"),
 }

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import logistic
 
-from sklearn_coevo._calibration.intervals.spread import LEVELS, at_odds
+from sklearn_coevo._calibration.intervals.shape import LEVELS, at_odds
 from sklearn_coevo._inputs.encoding.targets import _limits
 from tests.models import coverage, regressor, wave, widths
 

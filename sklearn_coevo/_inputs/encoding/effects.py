@@ -12,7 +12,7 @@ _N_SWEEPS = 4
 _MAX_SIGNALS = 4  # more classes or outputs are projected to this many
 _MAX_CONTROLS = 96
 _FULL_EFFECT = 0.15  # in deviations of the target; a weaker effect gets a lower feature
-_FAINTEST = 0.1  # a feature of less height is left out
+FAINTEST = 0.1  # a feature of less height is left out
 # Deviations of the log counts at which they get no feature, and a full one. A count that hardly
 # differs between levels would only tell the parts apart.
 _COUNT_FADE = (0.3, 1.8)
@@ -23,12 +23,14 @@ class Effects:
     """All that it takes to measure the effects of some columns on any selection of the rows.
 
     A column's features are its main effects, its interactions and the logarithm of its count.
+    For a quantile they include the size of each level's residuals, since noise moves a quantile.
     """
 
     controls: np.ndarray  # (n_rows, n_controls): features whose linear part is not the levels'
     signals: np.ndarray  # (n_rows, n_signals): the target, robustly scaled
     weights: np.ndarray  # 1 for an independent row of ordinary weight
     parts: np.ndarray
+    is_quantile: bool
     # One entry for each column:
     codes: list[np.ndarray]  # the rows' places in its table
     sizes: list[int]
@@ -44,6 +46,8 @@ class Effects:
         tables = []
         for j, (signals, partners) in enumerate(self.partners):
             products = residuals[:, :, signals] * partners[training, None]
+            if self.is_quantile:
+                products = np.dstack([products, np.abs(residuals)])
             slopes = columns[j].random_slopes(products)
             table = np.dstack([mains[j], slopes, columns[j].log_counts()]) * self.factors[j]
             tables.append(table[:, :, self.factors[j] > 0])
@@ -93,6 +97,7 @@ def learn_effects(
     targets: np.ndarray,
     weights: np.ndarray,
     split_groups: np.ndarray,
+    is_quantile: bool,
 ) -> tuple[Effects, list[np.ndarray]]:
     """Return the effects of the columns that prove worth a feature, and every column's table.
 
@@ -101,12 +106,14 @@ def learn_effects(
     rng, everything = np.random.default_rng(0), np.arange(len(features))
     shuffled = rng.permutation(split_groups.max() + 1)[split_groups]
     controls = features[:, :_MAX_CONTROLS] - features[:, :_MAX_CONTROLS].mean(axis=0)
-    shared = controls, _signals(targets, rng), weights.astype(np.float32), shuffled % _N_PARTS
+    signals, parts = _signals(targets, rng), shuffled % _N_PARTS
+    shared = controls, signals, weights.astype(np.float32), parts, is_quantile
     effects = Effects(*shared, codes, sizes, [], [])
     one_fit = everything, effects.weights[:, None]
     residuals = effects.backfit(*one_fit, effects.level_sums(*one_fit))[1][:, 0]
     partners = find_partners(codes, controls, residuals, shuffled % 2)
-    factors = [np.ones(residuals.shape[1] + len(own) + 1, np.float32) for own, _ in partners]
+    n_by_signal = signals.shape[1] * (2 if is_quantile else 1)
+    factors = [np.ones(n_by_signal + len(own) + 1, np.float32) for own, _ in partners]
     effects = replace(effects, partners=partners, factors=factors)
     tables = effects.tables(everything)
     for j, found in enumerate(effects.features(tables, everything)):
@@ -114,7 +121,7 @@ def learn_effects(
         heights = np.minimum(deviations / _FULL_EFFECT, 1)
         heights[-1] = np.interp(deviations[-1], _COUNT_FADE, (0, 1))
         heights *= needs[j]
-        factors[j] = heights * (heights > _FAINTEST) / deviations
+        factors[j] = heights * (heights > FAINTEST) / deviations
         tables[j] = (tables[j] * factors[j])[:, :, factors[j] > 0]
     is_used = [own.any() for own in factors]
     used = (list(compress(part, is_used)) for part in (codes, sizes, partners, factors))

@@ -114,11 +114,10 @@ class Numbers(Encoder):
         return values
 
     def overshoot(self, block: np.ndarray) -> np.ndarray:
-        """Return by how many widths of their range the values lie outside it."""
-        values, span = block.T[self.source] / 2, self.high / 2 - self.low / 2
-        beyond = np.abs(values - values.clip(self.low / 2, self.high / 2))
-        beyond[self._is_gap(block.T[self.source])] = 0
-        return np.nan_to_num(np.minimum(beyond / 1e4, span) / span * 1e4)
+        """Return by how many widths of their range the values lie above it; negative below it."""
+        given, span = block.T[self.source], self.high / 2 - self.low / 2
+        beyond = given / 2 - given.clip(self.low, self.high) / 2
+        return np.where(self._is_gap(given), 0, (beyond / 1e4).clip(-span, span) / span * 1e4)
 
 
 def limits_of(low: np.ndarray, high: np.ndarray, slack: float) -> np.ndarray:

@@ -9,7 +9,7 @@ from ..reading.columns import Category, Date
 from ..reading.table import Columns
 from .categories import Tally, indicator_limit
 from .dates import cycles_of, month_days_of, ordinary_dates, stand_in_map, stand_in_ranges
-from .effects import Effects, learn_effects
+from .effects import FAINTEST, Effects, learn_effects
 from .encoders import Encoder, Gaps, Levels
 from .numbers import Map, numbers_of, robust_map, standard_map, straight_map
 from .preprocessor import Preprocessor
@@ -105,7 +105,12 @@ class FeatureLearner:
         return self._preprocessor().training_features(self._matrix, self._indices)
 
     def finish(
-        self, shares: np.ndarray, targets: np.ndarray, weights: np.ndarray, split_groups: np.ndarray
+        self,
+        shares: np.ndarray,
+        targets: np.ndarray,
+        weights: np.ndarray,
+        split_groups: np.ndarray,
+        is_quantile: bool,
     ) -> Features:
         """Add the categories and the trend. `shares` are the rows' parts of their observations."""
         tallies = {
@@ -113,8 +118,10 @@ class FeatureLearner:
             for j, column_type in enumerate(self._columns.types)
             if isinstance(column_type, Category) and column_type.levels and self._original[j] == j
         }
-        effects, crossed = self._add_categories(tallies, targets, weights, split_groups)
-        self._forget_unused(tallies)
+        effects, crossed = self._add_categories(
+            tallies, targets, weights, split_groups, is_quantile
+        )
+        self._forget_unused(tallies, is_regression=targets.ndim == 2)
         straight, self._straight = numbers_of(self._straight, self._n_features), {}
         self._add(straight)
         table = self.features()
@@ -141,6 +148,7 @@ class FeatureLearner:
         targets: np.ndarray,
         weights: np.ndarray,
         split_groups: np.ndarray,
+        is_quantile: bool,
     ) -> tuple[Effects | None, dict[int, np.ndarray]]:
         """Return the effects, and by place the training rows' own, cross-fitted values of them."""
         limit = indicator_limit(len(tallies))
@@ -151,9 +159,8 @@ class FeatureLearner:
         if not needs:
             return None, {}
         codes, sizes = [tallies[j].codes for j in needs], [len(tallies[j].counts) for j in needs]
-        effects, tables = learn_effects(
-            codes, sizes, list(needs.values()), self.features(), targets, weights, split_groups
-        )
+        rows = self.features(), targets, weights, split_groups
+        effects, tables = learn_effects(codes, sizes, list(needs.values()), *rows, is_quantile)
         crossed: dict[int, np.ndarray] = {}
         for j, table in zip(needs, tables, strict=True):
             self._add_levels(j, np.vstack([tallies[j].indicators(limit), table[:, -1].T]))
@@ -161,9 +168,15 @@ class FeatureLearner:
             crossed.update(enumerate(own, self._n_features - len(own)))
         return effects, crossed
 
-    def _forget_unused(self, tallies: dict[int, Tally]) -> None:
-        """Keep the levels, and a typical one, only of categories that have a feature."""
+    def _forget_unused(self, tallies: dict[int, Tally], is_regression: bool) -> None:
+        """Keep the levels, and a typical one, only of categories that may change an answer.
+
+        These have a feature; or in regression their levels repeat, and so may differ in noise.
+        """
         used = {encoder.source[0] for encoder in self._encoders if isinstance(encoder, Levels)}
+        if is_regression:
+            limit = indicator_limit(len(tallies))
+            used |= {j for j, tally in tallies.items() if tally.need_of_effects(limit) > FAINTEST}
         for j in used:
             self._typical[j] = tallies[j].counts[:-2].argmax()
         types = [

@@ -13,7 +13,6 @@ from .warp import Warp, learn_warp
 # More classes than this, each with only a few rows, are taken for a regression target or for names.
 _MANY_CLASSES, _FEW_ROWS = 200, 4
 _MAX_CLASSES = 1000
-_ROWS_AT_A_BOUND = 10  # were a value beyond them possible, so many rows would have shown one
 _NINETY_PERCENT = 1.645  # of normal errors lie within so many deviations
 
 
@@ -97,15 +96,16 @@ class Values:
     mean: np.ndarray
     deviation: np.ndarray  # 0 for a constant target
     is_flat: bool  # y had one dimension
-    limits: np.ndarray  # (2, n_outputs): the least and the greatest value that seem possible
+    limits: np.ndarray  # (2, n_outputs): the least and the greatest possible value
+    is_whole: np.ndarray  # (n_outputs,): all its values were whole numbers
     warps: dict[int, Warp]  # by output, for those that have one
 
     @classmethod
     def learn(cls, y: np.ndarray, weights: np.ndarray, coding: Coding, is_flat: bool) -> "Values":
         """Learn how to code each column of `y`."""
         found = [learn_warp(column) for column in y.T] if coding.is_quantile else []
-        limits = np.transpose([_limits(column) for column in y.T])
-        unscaled = cls(np.zeros(y.shape[1]), np.ones(y.shape[1]), is_flat, limits, {})
+        origins, is_whole = np.zeros(y.shape[1]), (y == np.rint(y)).all(axis=0)
+        unscaled = cls(origins, origins + 1, is_flat, _limits(y), is_whole, {})
         return unscaled.through(
             {k: warp for k, warp in enumerate(found) if warp}, y, weights, coding
         )
@@ -160,6 +160,10 @@ class Values:
             values = np.where(is_at_limit, limit, values)
         return values
 
+    def rounded(self, values: np.ndarray) -> np.ndarray:
+        """Return the nearest whole numbers for outputs that had no others, and never -0."""
+        return np.where(self.is_whole, np.rint(values), values) + 0.0
+
     def deviations(self, values: np.ndarray, scaled: np.ndarray) -> np.ndarray:
         """Return the deviations about some values, given those in training's units."""
         found = scaled * self.deviation
@@ -185,16 +189,6 @@ def _by_output(
     return found
 
 
-def _limits(values: np.ndarray) -> tuple[float, float]:
-    """Return the least and the greatest value that seem possible."""
-    return -_ceiling(-values), _ceiling(values)
-
-
-def _ceiling(values: np.ndarray) -> float:
-    # A target keeps its sign, and its greatest value is a bound as far as rows pile up on it.
-    high = values.max()
-    n_repeats = np.count_nonzero(values == high) - 1
-    room = max(0, 1 / n_repeats - 1 / (_ROWS_AT_A_BOUND - 1)) if n_repeats else np.inf  # in ranges
-    with np.errstate(over="ignore"):
-        ceiling = high + room * (high - values.min() + 1e-300)
-    return min(ceiling, 0 if high <= 0 else np.inf)
+def _limits(y: np.ndarray) -> np.ndarray:
+    """Return the range of each output, which keeps its sign if it has never changed it."""
+    return np.array([np.where(y.min(0) >= 0, 0, -np.inf), np.where(y.max(0) <= 0, 0, np.inf)])

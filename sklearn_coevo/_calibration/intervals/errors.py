@@ -1,0 +1,125 @@
+"""Learns a regressor's `Errors` from the rows that its islands held out."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..._engine.held_out import HeldOut
+from ..._inputs.data import Data
+from ..._inputs.reading.columns import Category, ColumnType
+from ..._learning.losses import Loss
+from ..._rbf.network import RBFNetwork
+from .noise import NoiseFit, learn_noise
+from .sample import TINY, Sample, bins_of, design_effect, mean, n_effective
+from .shape import Evidence, Shape, learn_shape
+from .spread import Errors
+
+_NEURONS = 128  # that the noise is read from; more would cost time and tell little more
+_N_PARTS = 8  # of the cross-validation that decides how far the noise follows each term
+_N_BINS = 12  # of a number
+# The merged network errs less than one island does on new rows, and more than on its own. Its gain
+# is about this power of the ratio between the two, unless it has learned its rows by heart.
+_OWN_POWER, _LEAST_OWN_RATIO = 0.55, 0.6
+# Held-out rows also chose the networks, so n of them flatter these by about this over n.
+_OPTIMISM = 10.0
+# From the first number of errors down to the second, the target's own deviation takes over.
+_FEW_ROWS = (12, 6)
+
+
+def learn_errors(
+    network: RBFNetwork, loss: Loss, held_out: HeldOut, data: Data, rng: np.random.Generator
+) -> Errors:
+    """Learn each output's noise and shape."""
+    readout = _some_neurons(network, rng)
+    cells, y = _as_read(data, held_out.positions)
+    sample = _sample(readout, cells, held_out, data)
+    predicted = loss.inverse_link(held_out.outputs.T)
+    # The merged network has seen the held-out groups or periods, so its errors on them say nothing
+    # about new ones. Nor do they if its loss had a sharper corner, which settles on tied targets.
+    is_comparable = not data.is_grouped and data.splits is None and not loss.is_quantile
+    merged = loss.inverse_link(network.predict(held_out.features).T) if is_comparable else predicted
+    targets = data.target.to_training_scale(y).clip(-1e9, 1e9)
+    limits = data.target.to_training_scale(data.target.limits)
+    outputs = zip(targets.T, predicted, merged, limits.T, strict=True)
+    fits, shapes = zip(*(_learn_output(sample, *output) for output in outputs), strict=True)
+    readout = replace(readout, weights=np.transpose([fit.neuron_weights for fit in fits]))
+    return Errors(readout, [fit.noise for fit in fits], list(shapes))
+
+
+def _learn_output(
+    sample: Sample, y: np.ndarray, predicted: np.ndarray, merged: np.ndarray, limits: np.ndarray
+) -> tuple[NoiseFit, Shape]:
+    """Learn from the islands' `predicted` values, and scale the result to the `merged` network."""
+    fit = learn_noise(sample, y, predicted)
+    errors, merged_errors = (y - np.array([predicted, merged])) / fit.left_out
+    effect = design_effect(errors.clip(-2, 2), sample)
+    n_rows = n_effective(sample.weights) / effect
+    prior_weight = float(np.interp(-n_rows, np.negative(_FEW_ROWS), (TINY, 1)))
+    evidence = Evidence(n_rows, effect, prior_weight)
+    shape = learn_shape(sample, y, predicted, fit.left_out, limits, evidence)
+
+    shift = _shift_to_new_rows(errors, merged_errors, sample.weights) + np.log1p(_OPTIMISM / n_rows)
+    bounds = np.maximum(fit.noise.bounds + shift, np.log(prior_weight))
+    noise = replace(fit.noise, heights=fit.noise.heights + shift, bounds=bounds)
+    return fit._replace(noise=noise), replace(shape, noise_knots=shape.noise_knots + shift)
+
+
+def _shift_to_new_rows(errors: np.ndarray, merged_errors: np.ndarray, weights: np.ndarray) -> float:
+    """Return the log ratio of the merged network's errors on new rows to the islands' on these.
+
+    Both arguments are in units of the noise, for rows that the merged network has seen.
+    """
+    islands, merged = np.log(np.abs([errors, merged_errors]) + 0.07)
+    own = float(mean(merged - islands, weights))
+    return max(own, _OWN_POWER * max(own, np.log(_LEAST_OWN_RATIO)))
+
+
+def _some_neurons(network: RBFNetwork, rng: np.random.Generator) -> RBFNetwork:
+    """Return a network of a few of the neurons, without a bias or a linear part."""
+    chosen = np.sort(rng.permutation(len(network.centers))[:_NEURONS])
+    return RBFNetwork(
+        centers=network.centers[chosen],
+        widths=network.widths[chosen],
+        tilts=network.tilts[chosen],
+        weights=network.weights[chosen],
+        bias=np.zeros_like(network.bias),
+        slopes=np.zeros_like(network.slopes),
+    )
+
+
+def _as_read(data: Data, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the cells and the targets of the held-out rows."""
+    read = data.as_read
+    if read.X_val is not None and read.y_val is not None:
+        return read.X_val[positions], read.y_val[positions]
+    return read.matrix[read.index[positions]], read.y[positions]
+
+
+def _sample(readout: RBFNetwork, cells: np.ndarray, held_out: HeldOut, data: Data) -> Sample:
+    """Keep a group or a period in one part, or its own errors would seem to foretell its noise."""
+    positions = held_out.positions
+    split_groups = data.split_groups[positions] if data.validation is None else positions
+    parts = np.unique(split_groups, return_inverse=True)[1] % _N_PARTS
+    if data.splits and len(data.splits) > 1:
+        for number, (_, test) in enumerate(data.splits):
+            parts[np.isin(positions, test)] = number % _N_PARTS
+    columns = np.ascontiguousarray(cells.T, np.float64)
+    edges = list(map(_edges, columns, data.preprocessor.columns.types))
+    activations = readout.activations(held_out.features)
+    weights = held_out.weights.astype(np.float64)
+    return Sample(
+        activations, edges, list(map(bins_of, columns, edges)), weights, split_groups, parts
+    )
+
+
+def _edges(values: np.ndarray, column_type: ColumnType) -> np.ndarray:
+    """Return a bin for each level, or bins of equally many rows and of equally many values."""
+    if isinstance(column_type, Category):
+        return np.r_[np.arange(len(column_type.levels)), np.inf]  # a new level lies below them all
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    shares = np.arange(1, _N_BINS) / _N_BINS
+    # A cut comes after so many distinct values. One that fills many rows gets a cut behind it.
+    by_rows = 1 + counts.cumsum().searchsorted(shares * counts.sum())
+    after = np.union1d(by_rows, np.ceil(shares * len(distinct)).astype(np.intp))
+    after = after[(after > 0) & (after < len(distinct))]
+    return np.r_[distinct[after - 1] / 2 + distinct[after] / 2, np.inf]
