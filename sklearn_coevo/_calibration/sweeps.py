@@ -20,7 +20,9 @@ class Sweeps:
         self.shape = len(shares), len(self._index)
         # A row for each share, in which all the numbers have moved: as read, and as features.
         self.values = np.tile(preprocessor.typical, (len(shares), 1))
-        self.values[:, numbers.source] = (numbers.low * (1 - shares) + numbers.high * shares).T
+        with np.errstate(over="ignore"):
+            halves = numbers.low / 2 + shares * (numbers.high / 2 - numbers.low / 2)
+            self.values[:, numbers.source] = np.nan_to_num(2 * halves.T)
         self.moved = preprocessor.transform(self.values)
 
     def features(self, column: int) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import time
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -275,8 +276,10 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
             network, data.rows, preprocessor.source, len(preprocessor.typical), rng
         )
         totals = effects.sum(axis=1)
+        limited = replace(data.features, preprocessor=limit_trends(network, data, rng))
+        data = replace(data, features=limited)
         return {
-            "_preprocessor": limit_trends(network, data, rng),
+            "_preprocessor": data.preprocessor,
             "_target": data.target,
             "_run": run,
             **({} if errors_by_terms is None else {"errors_by_terms_": errors_by_terms}),

@@ -31,8 +31,9 @@ def convert(state: Record) -> Record:
 
 def _spread(old: Record) -> Record:
     """Return the same errors: on an even scale, with no steps in the noise, and with no drift."""
-    none = np.empty(0)
+    none, unbounded = np.empty(0), np.array([-np.inf, np.inf])
     spacing = {TAG: "spacing", "bound": 0.0, "bend": 0.0, "ties": none, "rooms": none}
+    spacing |= {"extremes": unbounded, "margins": np.zeros(2)}
     noises, shapes = [], []
     for k, knots in enumerate(old["knots"]):
         line = {"knots": knots, "heights": old["heights"][k], "bounds": old["bounds"][:, k]}
@@ -42,6 +43,7 @@ def _spread(old: Record) -> Record:
         shapes.append({TAG: "shape", "quantiles": quantiles, "spacing": spacing} | grid)
     return old | {
         "errors": {TAG: "errors", "readout": old["readout"], "noises": noises, "shapes": shapes},
+        "anchors": old["anchors"] | {"box": unbounded[:, None]},
         "drift": {TAG: "drift", "numbers": none, "variances": np.empty((0, len(noises), 0))},
     }
 

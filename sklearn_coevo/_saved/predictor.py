@@ -52,9 +52,9 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "errors": (Errors, "readout noises shapes"),
     "noise": (Noise, "knots heights edges steps bounds"),
     "shape": (Shape, "knots noise_knots quantiles deviations spacing"),
-    "spacing": (Spacing, "bound bend ties rooms"),
+    "spacing": (Spacing, "bound bend ties rooms extremes margins"),
     "drift": (Drift, "numbers variances"),
-    "anchors": (Anchors, "scales centers reaches"),
+    "anchors": (Anchors, "scales centers reaches box"),
     "summary": (Summary, "background low high step"),
 }
 PREDICTOR = Section(_ATTRIBUTES, _RECORDS)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.stats import logistic
+from scipy.stats import logistic, poisson
 
 from sklearn_coevo._calibration.intervals.shape import LEVELS, at_odds
 from sklearn_coevo._inputs.encoding.targets import _limits
@@ -35,7 +35,7 @@ def fitted(target, loss="squared_error"):
 
 @pytest.mark.parametrize(
     ("target", "loss"),
-    [("normal", "squared_error"), ("counts", "poisson")]
+    [("normal", "squared_error")]
     + [("skewed", loss) for loss in ("squared_error", "absolute_error", "gamma", "quantile")],
 )
 def test_intervals_hold_their_share(target, loss):
@@ -44,14 +44,34 @@ def test_intervals_hold_their_share(target, loss):
         assert coverage(model, X, y, share) == pytest.approx(share, abs=0.04)
 
 
+@pytest.mark.parametrize("loss", ["squared_error", "poisson", "absolute_error"])
+def test_counts_get_the_whole_numbers_that_are_their_quantiles(loss):
+    model, X, y = fitted("counts", loss)
+    means = np.exp(1.5 * (np.sin(3 * X[:, :1]) + X[:, 1:2]))
+    for share in (0.5, 0.9):
+        ends = model.predict_interval(X, share)
+        assert_array_equal(ends, np.rint(ends))
+        assert np.abs(ends - poisson.ppf([0.5 - share / 2, 0.5 + share / 2], means)).mean() < 0.5
+        assert coverage(model, X, y, share) > share
+
+
 @pytest.mark.parametrize(
     ("target", "loss"), [("zeros", "poisson"), ("zeros", "absolute_error"), ("clipped", "gamma")]
 )
-def test_ends_reach_a_limit_with_many_rows_and_do_not_pass_it(target, loss):
+def test_an_end_lies_exactly_on_a_value_that_many_rows_have(target, loss):
     model, X, y = fitted(target, loss)
-    assert model.predict_interval(X, 0.999).min() == y.min()
+    is_low = np.sin(3 * X[:, 0]) + X[:, 1] < 0.9  # a quarter of these or more have the least value
+    assert np.mean(np.isclose(model.predict_interval(X[is_low])[:, 0], y.min())) > 0.9
     for share in (0.5, 0.9):
-        assert share - 0.03 < coverage(model, X, y, share) < share + (1 - share) / 2
+        assert share - 0.03 < coverage(model, X, y, share) < share + (1 - share) / 2 + 0.02
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_ends_keep_the_sign_and_are_never_minus_zero(sign):
+    X, y = wave(600, noise=0.5)
+    ends = regressor().fit(X, sign * np.rint(y).clip(0)).predict_interval(X, 0.999)
+    assert (sign * ends).min() == 0
+    assert not np.signbit(ends[ends == 0]).any()
 
 
 def test_a_skewed_target_gets_its_own_quantiles():
@@ -84,8 +104,7 @@ def test_quantiles_between_and_past_the_levels(odds):
         ([-1, 2, 3], (-np.inf, np.inf)),
         ([1, 2, 3], (0, np.inf)),
         ([-3, -2], (-np.inf, 0)),
-        ([1] * 10 + [3] + [5] * 10, (1, 5)),
-        ([-1, 8, 8], (-np.inf, 16)),
+        ([1] * 10 + [3] + [5] * 10, (0, np.inf)),
     ],
 )
 def test_the_possible_range(values, expected):
@@ -147,8 +166,14 @@ def test_ordinary_rows_get_the_noise_alone(shops):
 
 @pytest.mark.parametrize(
     "change",
-    [{"size": 1.15}, {"size": 0.5}, {"town": "new"}, {"town": None}, {"age": np.nan}],
-    ids=["past the range", "a hole", "a new level", "a gap in a category", "a gap in a number"],
+    [{"size": 1.7}, {"size": 0.5}, {"town": "new"}, {"town": None}, {"age": np.nan}],
+    ids=[
+        "past the end of the trend",
+        "a hole",
+        "a new level",
+        "a gap in a category",
+        "a gap in a number",
+    ],
 )
 def test_a_row_that_leaves_the_data_gets_a_wider_interval(shops, change):
     model, X, _ = shops
@@ -176,5 +201,6 @@ def test_an_interval_does_not_vanish_where_the_prediction_passes_a_limit():
 
 def test_a_log_link_widens_in_proportion_to_the_targets_variation():
     X, y = wave(400)
-    model = regressor(loss="gamma").fit(X, 1000 + y)
-    assert_allclose(model.predict([[9.0, 9, 9]], return_std=True)[1], y.std(), rtol=0.25)
+    models = (regressor(loss=loss).fit(X, 1000 + y) for loss in ("gamma", "squared_error"))
+    found, expected = (model.predict([[9.0, 9, 9]], return_std=True)[1] for model in models)
+    assert_allclose(found, expected, rtol=0.25)

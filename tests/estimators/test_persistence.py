@@ -233,8 +233,8 @@ def test_rounding_the_centres_gives_no_row_of_a_discrete_table(kind):
 
 
 def test_a_pickle_does_not_grow_with_the_rows(kind):
-    # The number of the spread's anchors stops growing before 2,000 rows.
-    small, large = (len(pickle.dumps(kind.model().fit(*kind.data(n)))) for n in (2000, 16000))
+    # The intervals' grid grows with the held-out rows, of which there are all by 12,500.
+    small, large = (len(pickle.dumps(kind.model().fit(*kind.data(n)))) for n in (13_000, 60_000))
     assert large < 1.1 * small
 
 

@@ -1,4 +1,4 @@
-"""How far a row lies from the training rows, in a hole among them or beyond them."""
+"""How far a row lies from the training rows, in a hole among them or in an empty corner."""
 
 import warnings
 from dataclasses import dataclass
@@ -21,21 +21,22 @@ class Anchors:
     scales: np.ndarray  # (n_features,): distances count features by how much they matter
     centers: np.ndarray  # (n_anchors, n_features), scaled
     reaches: np.ndarray
+    box: np.ndarray  # (2, n_features): the way past these ends of the ranges is left to the drift
 
     def distances(self, features: np.ndarray) -> np.ndarray:
         """Return how far each row lies beyond the reach of every cluster."""
-        beyond = cdist(features * self.scales, self.centers) - self.reaches
+        beyond = cdist(features.clip(*self.box) * self.scales, self.centers) - self.reaches
         return beyond.min(axis=1).clip(0)
 
 
-def learn_anchors(features: np.ndarray, scales: np.ndarray) -> Anchors:
+def learn_anchors(features: np.ndarray, scales: np.ndarray, box: np.ndarray) -> Anchors:
     """Cluster three quarters of the rows, which are in random order; the rest set the reach."""
     points = features[: len(features) - len(features) // 4] * scales
     centers, radii = _clusters(points)
     reaches = radii + radii.mean() / 2 + 1e-12  # a few members say little about a radius
     # The last clustered row is among these, so that there is one even in the smallest table.
     ratios = (cdist(features[len(points) - 1 :] * scales, centers) / reaches).min(axis=1)
-    return Anchors(scales, centers, reaches * max(1, np.quantile(ratios, _INSIDE)))
+    return Anchors(scales, centers, reaches * max(1, np.quantile(ratios, _INSIDE)), box)
 
 
 def _clusters(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

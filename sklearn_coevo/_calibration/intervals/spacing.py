@@ -12,6 +12,7 @@ from .sample import shares_of_values
 
 _MOST_TIES = 8
 _ROOM = 3.0  # in units of the noise, for a value that all rows have
+_MARGIN = 20.0  # likewise: so far past the least or the greatest target, an end returns to it
 _BEND = 5.0  # so large that the square root decides within several times the noise of the bound
 
 
@@ -21,12 +22,15 @@ class Spacing:
 
     At a distance ``d`` from the target's bound, it adds ``bend * sqrt(d)``. Each tie, which is a
     value that many rows have, opens into a stretch of its own; all of that maps back to it.
+    So does a margin beyond the least and the greatest target, if these are ties.
     """
 
     bound: float
     bend: float  # positive above a lower bound, negative below an upper one, and 0 without either
     ties: np.ndarray  # ascending
     rooms: np.ndarray
+    extremes: np.ndarray  # (2,)
+    margins: np.ndarray  # (2,)
 
     def errors(self, y: np.ndarray, predicted: np.ndarray, noise: np.ndarray) -> np.ndarray:
         """Return the images of targets, less those of their predictions."""
@@ -39,7 +43,8 @@ class Spacing:
         found = self._unbent(images, noise)
         for tie, passed in zip(self.ties, self.rooms.cumsum(), strict=True):
             found = np.minimum(found, np.maximum(tie, self._unbent(images - passed, noise)))
-        return found
+        below, above = self.margins[:, None] * noise
+        return found.clip(*self.extremes).clip(found - above, found + below)
 
     def _bent(self, values: np.ndarray, noise: np.ndarray) -> np.ndarray:
         distances = (values - self.bound) / noise
@@ -61,5 +66,13 @@ def learn_spacing(
     has_floor, has_ceiling = np.isfinite(limits)
     side = int(has_floor) - int(has_ceiling)
     bound = {1: limits[0], -1: limits[1], 0: 0.0}[side]
-    rooms = strength * _ROOM * shares[tied]
-    return Spacing(float(bound), strength * side * _BEND, values[tied], rooms)
+    # An extreme that no two rows share has no margin, and need not be saved.
+    extremes = np.where(shares[[0, -1]] > 0, values[[0, -1]], [-np.inf, np.inf])
+    return Spacing(
+        bound=float(bound),
+        bend=strength * side * _BEND,
+        ties=values[tied],
+        rooms=strength * _ROOM * shares[tied],
+        extremes=extremes,
+        margins=strength * _MARGIN * shares[[0, -1]],
+    )

@@ -13,8 +13,8 @@ from .spread import Spread
 
 _ANCHOR_CELLS, _ANCHOR_ROWS = 2**18, (200, 3000)  # keep the clustering short on any table
 # Even a column that seemed not to matter may do so where the data has not been. It counts for this
-# share of the noise's variance, and one whole range past the data for this share of the target's.
-_LEAST_STRENGTH, _LEAST_OVERSHOOT = 0.03, 0.05
+# share of the noise's variance, and a whole range past the data for this times the least noise's.
+_LEAST_STRENGTH, _LEAST_OVERSHOOT = 0.03, 4.0
 _WIGGLE = 2.0  # in a hole, the target may change so many times as fast as a straight effect does
 
 
@@ -35,11 +35,13 @@ def learn_uncertainty(
     variances = effects / 2 + _LEAST_STRENGTH * noise_variances
     strengths = variances.mean(axis=1)
     total = float(strengths.sum() + noise_variances.mean())  # about the target's variance
+    least_variance = np.exp([2 * one.bounds[0] for one in errors.noises]).clip(max=1).mean()
+    n_numbers = len(data.preprocessor.numbers.source)
     return Spread(
         errors=errors,
         drift=learn_drift(network, loss, errors.noise, data, strengths, rng),
         anchors=_anchors(data, strengths, rng),
-        overshoot_weights=np.full(len(data.preprocessor.numbers.source), _LEAST_OVERSHOOT * total),
+        overshoot_weights=np.full(n_numbers, _LEAST_OVERSHOOT * least_variance),
         far_variance=total,
         unknown_variances=variances,
     )
@@ -53,4 +55,6 @@ def _anchors(data: Data, strengths: np.ndarray, rng: np.random.Generator) -> Anc
     scales[: len(seen)] = _WIGGLE * np.sqrt(strengths[seen] / np.bincount(seen)[seen])
     n_rows = np.clip(_ANCHOR_CELLS // max(1, len(source)), *_ANCHOR_ROWS)
     sample = rows.features[rng.permutation(len(rows))[:n_rows]]
-    return learn_anchors(sample.astype(np.float64), scales)
+    box, numbers = np.outer([-np.inf, np.inf], np.ones(len(source))), data.preprocessor.numbers
+    box[:, numbers.places] = numbers.edges[..., 0]
+    return learn_anchors(sample.astype(np.float64), scales, box)

@@ -44,6 +44,12 @@ class Tally(NamedTuple):
         known = self.counts[:-2][self.counts[:-2] > 1].sum() / (self.counts[:-2].sum() + 1e-30)
         return float(crowding * min(known / _ENOUGH_KNOWN, 1) ** 2)
 
+    def spans(self, split_groups: np.ndarray) -> bool:
+        """Say whether some level occurs in more than one split group."""
+        one_group = np.zeros(len(self.counts), split_groups.dtype)
+        one_group[self.codes] = split_groups
+        return bool((one_group[self.codes] != split_groups).any())
+
 
 def indicator_limit(n_columns: int) -> int:
     """Return how many indicators each of so many columns may have."""

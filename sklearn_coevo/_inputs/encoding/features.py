@@ -121,7 +121,8 @@ class FeatureLearner:
         effects, crossed = self._add_categories(
             tallies, targets, weights, split_groups, is_quantile
         )
-        self._forget_unused(tallies, is_regression=targets.ndim == 2)
+        is_regression = targets.ndim == 2
+        self._forget_unused(tallies, _recurring(tallies, split_groups) if is_regression else set())
         straight, self._straight = numbers_of(self._straight, self._n_features), {}
         self._add(straight)
         table = self.features()
@@ -168,15 +169,9 @@ class FeatureLearner:
             crossed.update(enumerate(own, self._n_features - len(own)))
         return effects, crossed
 
-    def _forget_unused(self, tallies: dict[int, Tally], is_regression: bool) -> None:
-        """Keep the levels, and a typical one, only of categories that may change an answer.
-
-        These have a feature; or in regression their levels repeat, and so may differ in noise.
-        """
-        used = {encoder.source[0] for encoder in self._encoders if isinstance(encoder, Levels)}
-        if is_regression:
-            limit = indicator_limit(len(tallies))
-            used |= {j for j, tally in tallies.items() if tally.need_of_effects(limit) > FAINTEST}
+    def _forget_unused(self, tallies: dict[int, Tally], for_noise: set[int]) -> None:
+        """Keep the levels, and a typical one, only of categories that can change an answer."""
+        used = for_noise | {one.source[0] for one in self._encoders if isinstance(one, Levels)}
         for j in used:
             self._typical[j] = tallies[j].counts[:-2].argmax()
         types = [
@@ -202,6 +197,16 @@ class FeatureLearner:
 
     def _add_levels(self, j: int, table: np.ndarray) -> None:
         self._add(Levels(np.full(len(table), j), self._next_places(len(table)), table))
+
+
+def _recurring(tallies: dict[int, Tally], split_groups: np.ndarray) -> set[int]:
+    """Return the columns whose levels can show their noise: they are neither names nor groups."""
+    limit = indicator_limit(len(tallies))
+    return {
+        j
+        for j, tally in tallies.items()
+        if tally.need_of_effects(limit) > FAINTEST and tally.spans(split_groups)
+    }
 
 
 def _digest(values: np.ndarray, type_name: str) -> bytes:
