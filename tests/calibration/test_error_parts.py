@@ -79,7 +79,10 @@ def test_few_values_a_spike_and_gaps_have_bins_of_their_own():
 def test_the_backtest_of_a_line_and_of_a_parabola():
     steps = np.array([0, 1, 2.5, 3, 5])
     outputs = np.array([3 * steps, steps**2])[:, :, None]
-    curves = _Curves(steps, outputs, np.full(outputs.shape, 2.0), SquaredError())
-    # The line through the parabola's points at 0 and s is off by e * (e - s) at e.
-    expected = np.mean(np.square([3 * (3 - 1), 5 * (5 - 2.5)])) / 2**2
-    assert_allclose(curves.misfit(np.array([1, 2]), np.array([3, 4])), [0, expected], atol=1e-12)
+    levels = np.tile([1.0, 1, 1, 2, 4], (2, 1))
+    curves = _Curves(steps, outputs, np.full(outputs.shape, 2.0), levels, SquaredError())
+    # The line through the parabola's points at 0 and s is off by e * (e - s) at e. The first error
+    # is doubled, since the level doubles from there to the forecast.
+    expected = np.mean(np.square([2 * 3 * (3 - 1), 5 * (5 - 2.5)])) / 2**2
+    found = curves.misfit(np.array([1, 2]), np.array([3, 4]), forecast=4)
+    assert_allclose(found, [0, expected], atol=1e-12)

@@ -27,7 +27,8 @@ _DISTANCES = np.r_[_NEAR, _TESTED, _N_STEPS]
 _OVERSHOOTS = np.r_[-_DISTANCES[:0:-1], _DISTANCES] / _N_STEPS
 _MOST_COLUMNS = 12  # the strongest; the others can hardly move a prediction
 # On the variance. The model has seen both sides of a backtest's start, and only one of the edge.
-_HINDSIGHT = 1.5
+_HINDSIGHT = 2.0
+_SCALING = (0.5, 3.0)  # how far a backtest's errors are scaled to the level of the real forecast
 # Over twice the distance, the variance of a random walk and of a wrong slope grow by these factors.
 _GROWTHS = (2, 4)
 _NEAR_POWERS = (1, 3)  # of the distance, that their variances then follow within the first step
@@ -65,19 +66,22 @@ def learn_drift(
     chosen = np.argsort(-strengths[source], kind="stable")[:_MOST_COLUMNS]
     points = np.r_[-_DISTANCES[:0:-1], _POINTS, _N_STEPS + _DISTANCES[1:]]
     sweeps = Sweeps(data, points / _N_STEPS, rng)
+    # A target without a bound gets a remote one, from which all levels are equally far.
+    lows, highs = data.target.to_training_scale(data.target.limits)
+    bounds = np.where(np.isfinite(lows), lows, highs.clip(max=1e9))
     variances = np.empty((len(chosen), n_outputs, len(_OVERSHOOTS)))
     for place, number in enumerate(chosen):
         features = sweeps.features(source[number])
-        outputs = network.predict(features)
-        noise = noise_of(sweeps.cells(source[number]), features, loss.inverse_link(outputs.T).T)
-        curves, noise = (part.T.reshape(n_outputs, *sweeps.shape) for part in (outputs, noise))
-        sides = []
-        for way in (-1, 1):
-            onwards = np.arange(len(points))[::way][len(_DISTANCES) - 1 :]
-            places_along = way * (points[onwards] - points[onwards[0]])
-            found = _variances(_Curves(places_along, curves[:, onwards], noise[:, onwards], loss))
-            sides.append(_beyond_held_out(found, data, number, way))
-        variances[place] = np.hstack([sides[0][:, :0:-1], sides[1]])
+        outputs = network.predict(features).T
+        predicted = loss.inverse_link(outputs)
+        noise = noise_of(sweeps.cells(source[number]), features, predicted.T).T
+        sizes = np.abs(predicted - bounds[:, None]) + TINY
+        swept = np.reshape([outputs, noise, sizes], (3, n_outputs, *sweeps.shape))
+        below, above = (
+            _beyond_held_out(_variances(_curves(points, swept, way, loss)), data, number, way)
+            for way in (-1, 1)
+        )
+        variances[place] = np.hstack([below[:, :0:-1], above])
     return Drift(chosen, variances)
 
 
@@ -85,34 +89,47 @@ def learn_drift(
 class _Curves:
     """Some rows' outputs from one end of a range, through the other, and on at the `_DISTANCES`."""
 
-    steps: np.ndarray  # (n_points,)
+    steps: np.ndarray  # (n_points,), from 0
     outputs: np.ndarray  # (n_outputs, n_points, n_rows), like `noise`
     noise: np.ndarray
+    levels: np.ndarray  # (n_outputs, n_points): the mean prediction's distance from its bound
     loss: Loss
 
-    def misfit(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        """Return each output's variance about lines that go on from some points to others."""
-        means, n_outputs = self.outputs.mean(axis=2, keepdims=True), len(self.outputs)
+    def misfit(self, starts: np.ndarray, ends: np.ndarray, forecast: int) -> np.ndarray:
+        """Return each output's variance about lines that go on from some points to others.
+
+        An amount errs in proportion to its level, so errors are scaled to the point `forecast`.
+        """
+        means, noise = self.outputs.mean(axis=2, keepdims=True), self.noise[:, ends]
         further = self.steps[ends, None] / self.steps[starts, None] - 1
         lines = self.outputs[:, starts] + further * (means[:, starts] - means[:, :1])
-        both = np.reshape([lines, self.outputs[:, ends]], (2, n_outputs, -1))
-        forecast, learned = self.loss.inverse_link(both)
+        both = np.reshape([lines, self.outputs[:, ends]], (2, len(noise), -1))
+        errors = np.subtract(*self.loss.inverse_link(both)).reshape(noise.shape)
+        errors *= (self.levels[:, [forecast]] / self.levels[:, ends]).clip(*_SCALING)[:, :, None]
         # Weighted by the noise, so that neither the quietest rows nor the largest decide alone.
-        noise = self.noise[:, ends].reshape(n_outputs, -1)
-        return (np.square(forecast - learned) / noise).sum(axis=1) / noise.sum(axis=1)
+        return (np.square(errors) / noise).sum(axis=(1, 2)) / noise.sum(axis=(1, 2))
+
+
+def _curves(points: np.ndarray, swept: np.ndarray, way: int, loss: Loss) -> _Curves:
+    """Return the curves that lead downwards or upwards, without what lies behind their start."""
+    onwards = np.arange(len(points))[::way][len(_DISTANCES) - 1 :]
+    outputs, noise, sizes = swept[:, :, onwards]
+    steps = np.abs(points[onwards] - points[onwards[0]])
+    return _Curves(steps, outputs, noise, sizes.mean(axis=2), loss)
 
 
 def _variances(curves: _Curves) -> np.ndarray:
     """Return each output's variance at the `_DISTANCES`."""
-    starts = np.arange(_FIRST_START, _N_STEPS + 1)
-    tested = np.maximum.accumulate([curves.misfit(starts[:-n], starts[n:]) for n in _TESTED])
+    starts, edge = np.arange(_FIRST_START, _N_STEPS + 1), np.array([_N_STEPS])
+    forecasts = _N_STEPS + np.arange(len(_NEAR), len(_DISTANCES))
+    backtests = zip(_TESTED, forecasts[:-1], strict=True)
+    tested = [curves.misfit(starts[:-n], starts[n:], forecast) for n, forecast in backtests]
+    departures = [curves.misfit(edge, np.array([forecast]), forecast) for forecast in forecasts]
+    # Past the longest backtest, the error grows as a random walk's does.
+    found = np.maximum.accumulate(_HINDSIGHT * np.array([*tested, 2 * tested[-1]]) + departures)
     # The second step tells a rough curve from a smooth one, which the neurons follow for a while.
     power = np.interp((tested[1] + TINY) / (tested[0] + TINY), _GROWTHS, _NEAR_POWERS)
-    near, far = tested[0] * _NEAR[:, None] ** power, 2 * tested[-1]
-    edge = np.array([_N_STEPS])
-    departures = np.array([curves.misfit(edge, edge + k) for k in range(len(_DISTANCES))])
-    departures[: len(_NEAR)] = departures[len(_NEAR)] * _NEAR[:, None] ** power
-    return np.maximum.accumulate(_HINDSIGHT * np.vstack([near, tested, far]) + departures).T
+    return np.vstack([found[0] * _NEAR[:, None] ** power, found]).T
 
 
 def _beyond_held_out(variances: np.ndarray, data: Data, number: int, way: int) -> np.ndarray:
