@@ -20,10 +20,10 @@ class Sweeps:
         self.shape = len(shares), len(self._index)
         # A row for each share, in which all the numbers have moved: as read, and as features.
         self.values = np.tile(preprocessor.typical, (len(shares), 1))
-        with np.errstate(over="ignore"):
+        with np.errstate(over="ignore"):  # a range may end at the greatest float
             halves = numbers.low / 2 + shares * (numbers.high / 2 - numbers.low / 2)
             self.values[:, numbers.source] = np.nan_to_num(2 * halves.T)
-        self.moved = preprocessor.transform(self.values)
+            self.moved = preprocessor.transform(self.values)
 
     def features(self, column: int) -> np.ndarray:
         """Return the features of all the rows at the first share, then at the second, and so on."""

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from sklearn.utils import gen_batches
 
 from ..._engine.held_out import HeldOut
 from ..._inputs.data import Data
@@ -15,6 +16,7 @@ from .shape import Evidence, Shape, learn_shape
 from .spread import Errors
 
 _NEURONS = 128  # that the noise is read from; more would cost time and tell little more
+_BLOCK_ROWS = 512  # whose activations fit in the cache
 _N_PARTS = 8  # of the cross-validation that decides how far the noise follows each term
 _N_BINS = 12  # of a number
 # The merged network errs less than one island does on new rows, and more than on its own. Its gain
@@ -105,7 +107,8 @@ def _sample(readout: RBFNetwork, cells: np.ndarray, held_out: HeldOut, data: Dat
             parts[np.isin(positions, test)] = number % _N_PARTS
     columns = np.ascontiguousarray(cells.T, np.float64)
     edges = list(map(_edges, columns, data.preprocessor.columns.types))
-    activations = readout.activations(held_out.features)
+    blocks = gen_batches(len(positions), _BLOCK_ROWS)
+    activations = np.vstack([readout.activations(held_out.features[rows]) for rows in blocks])
     weights = held_out.weights.astype(np.float64)
     return Sample(
         activations, edges, list(map(bins_of, columns, edges)), weights, split_groups, parts

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logit, ndtri
+from scipy.special import expit, logit, ndtri
 
 TINY = 1e-12  # keeps logarithms and ratios finite when a fit is exact
 _STD_COVERAGE = 0.9  # the coverage at which mean +- z * std is calibrated
@@ -50,7 +50,7 @@ def mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def n_effective(weights: np.ndarray) -> float:
     """Return Kish's effective sample size."""
-    return float(weights.sum() ** 2 / np.square(weights).sum())
+    return float(weights.sum() ** 2 / (weights @ weights))
 
 
 def design_effect(errors: np.ndarray, sample: Sample) -> float:
@@ -72,12 +72,17 @@ class Ordered:
 
         Past the values seen, the tails are those of a logistic distribution.
         """
-        values, shares = self._values, weights[self._order] / weights.sum()
-        n_rows = n_effective(weights) / self._design_effect
-        odds = logit(0.5 + (shares.cumsum() - shares / 2 - 0.5) * n_rows / (n_rows + 1))
-        wanted = logit(levels)
-        slope = np.diff(np.interp([-2, 2], odds, values))[0] / 4
-        return np.interp(wanted, odds, values) + slope * (wanted - np.clip(wanted, *odds[[0, -1]]))
+        weights, n_rows = weights[self._order], n_effective(weights) / self._design_effect
+        ranks = weights.cumsum()
+        total, shrinkage = ranks[-1], n_rows / (n_rows + 1)
+        ranks -= weights / 2
+
+        def within(chances: np.ndarray | float) -> np.ndarray:
+            return np.interp(total * (0.5 + (chances - 0.5) / shrinkage), ranks, self._values)
+
+        seen = logit(0.5 + (ranks[[0, -1]] / total - 0.5) * shrinkage)
+        slope, odds = np.diff(within(expit([-2, 2])))[0] / 4, logit(levels)
+        return within(levels) + slope * (odds - np.clip(odds, *seen))
 
     def deviation(self, weights: np.ndarray) -> float:
         """Return the deviation of a normal error that has the same 90% quantile as these sizes."""
