@@ -3,15 +3,17 @@
 import numpy as np
 
 from .._inputs.data import Data
-from .._inputs.encoding.encoders import Numbers
+from .._inputs.encoding.encoders import Cycles, Numbers
 
 _ROWS = 16
+# A cycle that the data comes round only so few times cannot be told from the trend; so many can.
+_TURNS = (1.25, 2.25)
 
 
 class Sweeps:
     """Some training rows, to be moved to given `shares` of a column's range.
 
-    A date keeps its place in the week and the year, so that only its trend moves.
+    A date keeps its place in the week, the month and the year, so that only its trend moves.
     """
 
     def __init__(self, data: Data, shares: np.ndarray, rng: np.random.Generator) -> None:
@@ -30,6 +32,20 @@ class Sweeps:
         encoders = [one for one in self._data.preprocessor.encoders if isinstance(one, Numbers)]
         places = np.concatenate([one.places[one.source == column] for one in encoders])
         return _with(self._data.rows.features[self._index], self.moved, places)
+
+    def features_with_calendar(self, column: int) -> np.ndarray:
+        """Like `features`, but a cycle moves too, in as many rows as it may be part of the trend."""
+        found, numbers = (
+            self.features(column).reshape(*self.shape, -1),
+            self._data.preprocessor.numbers,
+        )
+        for encoder in self._data.preprocessor.encoders:
+            if isinstance(encoder, Cycles) and column in encoder.source:
+                span = (numbers.high - numbers.low)[numbers.source == column, 0]
+                shares = np.interp(span * encoder.frequency[:, 0] / (2 * np.pi), _TURNS, (1, 0))
+                for place, share in zip(encoder.places, shares, strict=True):
+                    found[:, : round(share * self.shape[1]), place] = self.moved[:, [place]]
+        return found.reshape(np.prod(self.shape), -1)
 
     def cells(self, column: int) -> np.ndarray:
         """Return the same rows as they would have been read."""

@@ -10,7 +10,7 @@ from .._inputs.encoding.preprocessor import Preprocessor
 from .._rbf.network import RBFNetwork
 from .sweeps import Sweeps
 
-_EDGE = 0.25  # the share of a column's range that shows where it is heading
+EDGE = 0.25  # the share of a column's range that shows where it is heading
 _MOST_COLUMNS = 32  # the steepest; the others' trends are too slight to turn a prediction
 
 
@@ -26,7 +26,7 @@ def limit_trends(network: RBFNetwork, data: Data, rng: np.random.Generator) -> P
     coef = network.slopes[straight.places]
     steepest = np.argsort(-np.square(coef).sum(axis=1), kind="stable")[:_MOST_COLUMNS]
     steepest = steepest[coef[steepest].any(axis=1)]
-    sweeps = Sweeps(data, np.array([0, _EDGE, 1, 1 - _EDGE]), rng)  # each end, and a point within
+    sweeps = Sweeps(data, np.array([0, EDGE, 1, 1 - EDGE]), rng)  # each end, and a point within
     low, high = straight.low.copy(), straight.high.copy()
     for k in steepest:
         j, moved = straight.source[k], sweeps.moved[:, straight.places[k]]

@@ -245,9 +245,9 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
     def predict_interval(self, X: ArrayLike, coverage: float = 0.9) -> np.ndarray:
         """Return the range in which each row's target is expected to fall.
 
-        The interval is calibrated on held-out rows, and leaves equal chances on either side. It
-        follows a skewed target, stays within the target's possible range, and widens as a row
-        leaves the data.
+        The interval comes from held-out rows that are like this one, and leaves at most
+        ``(1 - coverage) / 2`` on each side. It follows a skewed target, keeps the target's sign,
+        and widens as a row leaves the data. Its ends are whole numbers if all targets were.
 
         Parameters
         ----------
@@ -266,7 +266,8 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
         target = self._target
         limits = target.to_training_scale(target.limits)
         ends = self._spread.ends(target.to_training_scale(values), noise, added, limits, coverage)
-        return np.moveaxis(target.shape(target.rounded(target.restore(ends))), 0, -1)
+        ends = target.rounded(target.restore(ends, exact=self._spread.errors.ties))
+        return np.moveaxis(target.shape(ends), 0, -1)
 
     def predict_gradient(self, X: ArrayLike) -> np.ndarray:
         """Return the exact derivative of the prediction in each column.

@@ -17,10 +17,8 @@ def convert(state: Record) -> Record:
     if spread := predictor.get("spread"):
         predictor["spread"] = _spread(spread)
     if preprocessor := predictor.get("preprocessor"):
-        encoders = [
-            one | {"stand_ins": {}} if one[TAG] == "numbers" else one
-            for one in preprocessor["encoders"]
-        ]
+        added = {"numbers": {"stand_ins": {}}, "cycles": {"ordinary": np.array([-np.inf, np.inf])}}
+        encoders = [one | added.get(one[TAG], {}) for one in preprocessor["encoders"]]
         predictor["preprocessor"] = preprocessor | {"encoders": encoders}
     if run := state.get("run"):
         islands = run["state"]["islands"]
@@ -41,8 +39,9 @@ def _spread(old: Record) -> Record:
         grid = {"knots": knots, "noise_knots": np.zeros(1), "deviations": np.ones((len(knots), 1))}
         quantiles = old["quantiles"][k][:, None]
         shapes.append({TAG: "shape", "quantiles": quantiles, "spacing": spacing} | grid)
+    errors = {"readout": old["readout"], "noises": noises, "shapes": shapes}
     return old | {
-        "errors": {TAG: "errors", "readout": old["readout"], "noises": noises, "shapes": shapes},
+        "errors": {TAG: "errors", "ties": np.empty((0, len(noises)))} | errors,
         "anchors": old["anchors"] | {"box": unbounded[:, None]},
         "drift": {TAG: "drift", "numbers": none, "variances": np.empty((0, len(noises), 0))},
     }

@@ -5,11 +5,12 @@ states, as `format_2` does.
 """
 
 from .._calibration.intervals.drift import Drift
+from .._calibration.intervals.errors import Errors
 from .._calibration.intervals.noise import Noise
 from .._calibration.intervals.remoteness import Anchors
 from .._calibration.intervals.shape import Shape
 from .._calibration.intervals.spacing import Spacing
-from .._calibration.intervals.spread import Errors, Spread
+from .._calibration.intervals.spread import Spread
 from .._explain.summary import Summary
 from .._inputs.encoding.encoders import Cycles, Gaps, Levels, MonthDays, Numbers
 from .._inputs.encoding.preprocessor import Preprocessor
@@ -41,15 +42,15 @@ _RECORDS: dict[str, tuple[type, str]] = {
         "source places fill low high slack knots origin unit bent gain shift reach stand_ins",
     ),
     "gaps": (Gaps, "source places present missing"),
-    "cycles": (Cycles, "source places frequency phase amplitude whole_days"),
-    "month_days": (MonthDays, "source places offsets table"),
+    "cycles": (Cycles, "source places ordinary frequency phase amplitude whole_days"),
+    "month_days": (MonthDays, "source places ordinary offsets table"),
     "levels": (Levels, "source places table"),
     "classes": (Classes, "labels"),
     "values": (Values, "mean deviation is_flat limits is_whole warps"),
     "warp": (Warp, "values images"),
     "network": (RBFNetwork, "centers widths tilts weights bias slopes"),
     "spread": (Spread, "errors drift anchors overshoot_weights far_variance unknown_variances"),
-    "errors": (Errors, "readout noises shapes"),
+    "errors": (Errors, "readout noises shapes ties"),
     "noise": (Noise, "knots heights edges steps bounds"),
     "shape": (Shape, "knots noise_knots quantiles deviations spacing"),
     "spacing": (Spacing, "bound bend ties rooms extremes margins"),

@@ -24,11 +24,8 @@ def encode(encoder: Encoder, graph: Graph, matrix: str) -> str:
 @encode.register
 def _numbers(numbers: Numbers, graph: Graph, matrix: str) -> str:
     values = graph.columns(matrix, numbers.source)
-    for row, ranges in numbers.stand_ins.items():
-        own = graph.columns(values, [row])
-        for first, last in ranges:
-            sides = graph.add("LessOrEqual", first, own), graph.add("LessOrEqual", own, last)
-            own = graph.add("Where", graph.add("And", *sides), np.nan, own)
+    for row, (_, early, late, _) in numbers.stand_ins.items():
+        own = _without_stand_ins(graph, graph.columns(values, [row]), early, late)
         values = _replace(graph, values, len(numbers.source), [row], own)
     values = graph.clip(graph.fill(values, numbers.fill.T), *numbers.limits[..., 0])
     if numbers.knots:
@@ -54,7 +51,7 @@ def _gaps(gaps: Gaps, graph: Graph, matrix: str) -> str:
 
 @encode.register
 def _cycles(cycles: Cycles, graph: Graph, matrix: str) -> str:
-    given = graph.columns(matrix, cycles.source)
+    given = _without_stand_ins(graph, graph.columns(matrix, cycles.source), *cycles.ordinary)
     days = graph.fill(given, 0.0)
     days = graph.add("Where", cycles.whole_days.T, _floor(graph, days), days)
     angles = graph.by_column("Add", graph.by_column("Mul", days, cycles.frequency), cycles.phase)
@@ -64,7 +61,9 @@ def _cycles(cycles: Cycles, graph: Graph, matrix: str) -> str:
 
 @encode.register
 def _month_days(month_days: MonthDays, graph: Graph, matrix: str) -> str:
-    given = graph.columns(matrix, month_days.source)
+    given = _without_stand_ins(
+        graph, graph.columns(matrix, month_days.source), *month_days.ordinary
+    )
     days = graph.cast(_floor(graph, graph.fill(given, 0.0)), np.int64)
     days = graph.add("Add", days, month_days.offsets.T.astype(np.int64) + _DAYS_BEFORE_1970)
     for factor, offset, length in np.array(_CALENDAR, np.int64):
@@ -81,6 +80,12 @@ def _levels(levels: Levels, graph: Graph, matrix: str) -> str:
     # The codes of a gap and of a new level count from the table's end.
     codes = graph.fill(graph.columns(matrix, levels.source[0]), float(GAP))
     return graph.add("Gather", levels.table.T.astype(DOUBLE), graph.cast(codes, np.int64))
+
+
+def _without_stand_ins(graph: Graph, values: str, early: float, late: float) -> str:
+    """Put NaN in the place of the values up to `early` and from `late` on."""
+    sides = graph.add("LessOrEqual", values, early), graph.add("LessOrEqual", late, values)
+    return graph.add("Where", graph.add("Or", *sides), np.nan, values)
 
 
 def _interpolate(graph: Graph, values: str, lines: list[np.ndarray]) -> str:

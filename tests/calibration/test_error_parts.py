@@ -8,7 +8,7 @@ from sklearn import linear_model
 from sklearn_coevo._calibration.intervals.drift import _Curves
 from sklearn_coevo._calibration.intervals.errors import _edges
 from sklearn_coevo._calibration.intervals.sample import Ordered, bins_of
-from sklearn_coevo._calibration.intervals.smoothers import BinMeans, Ridge
+from sklearn_coevo._calibration.intervals.smoothers import BinMeans, PartRidge
 from sklearn_coevo._calibration.intervals.spacing import learn_spacing
 from sklearn_coevo._inputs.reading.columns import Number
 from sklearn_coevo._learning.losses import SquaredError
@@ -37,7 +37,7 @@ def test_ridge_leaves_each_part_out():
         rng.random(60),
         np.arange(60) % 3,
     )
-    fit, centred = Ridge(X, 2.0, weights, parts).fit(signal), X - np.average(X, 0, weights)
+    fit, centred = PartRidge(X, 2.0, weights, parts).fit(signal), X - np.average(X, 0, weights)
 
     def naive(rows):
         model = linear_model.Ridge(2.0, fit_intercept=False)
@@ -78,11 +78,11 @@ def test_few_values_a_spike_and_gaps_have_bins_of_their_own():
 
 def test_the_backtest_of_a_line_and_of_a_parabola():
     steps = np.array([0, 1, 2.5, 3, 5])
-    outputs = np.array([3 * steps, steps**2])[:, :, None]
-    levels = np.tile([1.0, 1, 1, 2, 4], (2, 1))
-    curves = _Curves(steps, outputs, np.full(outputs.shape, 2.0), levels, SquaredError())
+    outputs = np.array([3 * steps, steps**2])[None, :, :, None]
+    amounts = np.tile([1.0, 1, 1, 2, 4], (1, 2, 1))
+    curves = _Curves(steps, outputs, np.full(outputs.shape, 2.0), amounts, SquaredError())
     # The line through the parabola's points at 0 and s is off by e * (e - s) at e. The first error
-    # is doubled, since the level doubles from there to the forecast.
+    # is doubled, since the amount doubles from there to the forecast.
     expected = np.mean(np.square([2 * 3 * (3 - 1), 5 * (5 - 2.5)])) / 2**2
     found = curves.misfit(np.array([1, 2]), np.array([3, 4]), forecast=4)
-    assert_allclose(found, [0, expected], atol=1e-12)
+    assert_allclose(found, [[0, expected]], atol=1e-12)

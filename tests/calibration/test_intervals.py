@@ -61,9 +61,17 @@ def test_counts_get_the_whole_numbers_that_are_their_quantiles(loss):
 def test_an_end_lies_exactly_on_a_value_that_many_rows_have(target, loss):
     model, X, y = fitted(target, loss)
     is_low = np.sin(3 * X[:, 0]) + X[:, 1] < 0.9  # a quarter of these or more have the least value
-    assert np.mean(np.isclose(model.predict_interval(X[is_low])[:, 0], y.min())) > 0.9
+    assert np.mean(model.predict_interval(X[is_low])[:, 0] == y.min()) > 0.9
     for share in (0.5, 0.9):
         assert share - 0.03 < coverage(model, X, y, share) < share + (1 - share) / 2 + 0.02
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "absolute_error"])
+def test_rounding_moves_no_end_off_a_least_price(loss):
+    (X, y), floors = wave(1000, noise=0.5), np.array([9.99, 0.3, -7.77, 1234.56, 0.07])
+    Y = floors + (y[:, None] - 1).clip(0) * [1, 3, 7, 11, 0.1]
+    lows = regressor(loss=loss).fit(X, Y).predict_interval(X[wave(1000, noise=0)[1] < 0.5])[..., 0]
+    assert (np.mean(lows == floors, axis=0) > 0.9).all()
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -204,3 +212,4 @@ def test_a_log_link_widens_in_proportion_to_the_targets_variation():
     models = (regressor(loss=loss).fit(X, 1000 + y) for loss in ("gamma", "squared_error"))
     found, expected = (model.predict([[9.0, 9, 9]], return_std=True)[1] for model in models)
     assert_allclose(found, expected, rtol=0.25)
+    assert y.std() < found < 20 * y.std()

@@ -113,3 +113,11 @@ def test_random_walks_are_covered_without_cv(rng, way):
     t, walks = way * np.arange(180.0)[:, None], rng.normal(0.2, 1, (12, 180)).cumsum(axis=1) - 20
     shares = [coverage(defaults().fit(t[:150], y[:150]), t[150:], y[150:]) for y in walks]
     assert 0.8 < np.mean(shares) < 0.99
+
+
+def test_a_fall_that_ended_long_ago_does_not_widen_a_forecast(rng):
+    t = np.arange(430.0)[:, None]
+    y = rng.normal(5 + 500 * np.exp(-t[:, 0] / 25))
+    model = defaults().fit(t[:400], y[:400])
+    assert coverage(model, t[400:], y[400:]) > 0.8
+    assert widths(model, t[400:]).mean() < 20

@@ -14,24 +14,29 @@ from ..._inputs.data import Data
 from ..._learning.losses import Loss
 from ..._rbf.network import RBFNetwork
 from ..sweeps import Sweeps
+from ..trends import EDGE
 from .sample import TINY
 
 _N_STEPS = 16  # of a column's range
 # Even steps could fall on the same phase of a season or a staircase each time, and see no error.
-_INNER = np.arange(1, _N_STEPS)
-_POINTS = np.r_[0, _INNER + 0.4 * np.sin(_INNER**2), _N_STEPS]
+_INNER, _JITTER = np.arange(1, _N_STEPS), 0.4
+_POINTS = np.r_[0, _INNER + _JITTER * np.sin(_INNER**2), _N_STEPS]
 _FIRST_START = 4  # a backtest needs so many steps behind it, to draw its line from
 # Distances past the edge, in steps. The trend levels off after half a range, as the backtests do.
 _NEAR, _TESTED = np.array([0, 1 / 16, 1 / 4]), np.arange(1, _N_STEPS // 2 + 1)
 _DISTANCES = np.r_[_NEAR, _TESTED, _N_STEPS]
 _OVERSHOOTS = np.r_[-_DISTANCES[:0:-1], _DISTANCES] / _N_STEPS
+_SWEPT = np.r_[-_DISTANCES[:0:-1], _POINTS, _N_STEPS + _DISTANCES[1:]]
+_DOWN, _UP = -1, 1
 _MOST_COLUMNS = 12  # the strongest; the others can hardly move a prediction
 # On the variance. The model has seen both sides of a backtest's start, and only one of the edge.
 _HINDSIGHT = 2.0
-_SCALING = (0.5, 3.0)  # how far a backtest's errors are scaled to the level of the real forecast
-# Over twice the distance, the variance of a random walk and of a wrong slope grow by these factors.
+_SCALING = (0.5, 3.0)  # how far a backtest's errors are scaled to the size of the real forecast
+# Over twice the distance, the variance grows by these factors on a random walk and a smooth curve.
 _GROWTHS = (2, 4)
-_NEAR_POWERS = (1, 3)  # of the distance, that their variances then follow within the first step
+# Within the first step it then follows these powers of the distance. The second is above 2, since
+# the neurons follow a smooth curve a little way past the edge.
+_NEAR_POWERS = (1, 3)
 
 # Rows as they were read, their features and their predictions -> their noise
 NoiseOf = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
@@ -62,81 +67,105 @@ def learn_drift(
     rng: np.random.Generator,
 ) -> Drift:
     """Backtest the numbers of greatest `strengths`, downwards and upwards."""
-    source, n_outputs = data.preprocessor.numbers.source, len(network.bias)
+    source = data.preprocessor.numbers.source
     chosen = np.argsort(-strengths[source], kind="stable")[:_MOST_COLUMNS]
-    points = np.r_[-_DISTANCES[:0:-1], _POINTS, _N_STEPS + _DISTANCES[1:]]
-    sweeps = Sweeps(data, points / _N_STEPS, rng)
-    # A target without a bound gets a remote one, from which all levels are equally far.
+    sweeps = Sweeps(data, _SWEPT / _N_STEPS, rng)
+    outputs, noise = np.empty((2, len(chosen), len(network.bias), np.prod(sweeps.shape)))
+    for place, column in enumerate(source[chosen]):
+        features = sweeps.features_with_calendar(column)
+        outputs[place] = network.predict(features).T
+        predicted = loss.inverse_link(outputs[place]).T
+        noise[place] = noise_of(sweeps.cells(column), features, predicted).T
+    # A target without a limit gets a remote one, from which all predictions are equally far.
     lows, highs = data.target.to_training_scale(data.target.limits)
-    bounds = np.where(np.isfinite(lows), lows, highs.clip(max=1e9))
-    variances = np.empty((len(chosen), n_outputs, len(_OVERSHOOTS)))
-    for place, number in enumerate(chosen):
-        features = sweeps.features(source[number])
-        outputs = network.predict(features).T
-        predicted = loss.inverse_link(outputs)
-        noise = noise_of(sweeps.cells(source[number]), features, predicted.T).T
-        sizes = np.abs(predicted - bounds[:, None]) + TINY
-        swept = np.reshape([outputs, noise, sizes], (3, n_outputs, *sweeps.shape))
-        below, above = (
-            _beyond_held_out(_variances(_curves(points, swept, way, loss)), data, number, way)
-            for way in (-1, 1)
-        )
-        variances[place] = np.hstack([below[:, :0:-1], above])
-    return Drift(chosen, variances)
+    limits = np.where(np.isfinite(lows), lows, highs.clip(max=1e9))
+    amounts = np.abs(loss.inverse_link(outputs) - limits[:, None]) + TINY
+
+    shape = (*outputs.shape[:2], *sweeps.shape)
+    curves = _Curves(
+        _SWEPT,
+        outputs.reshape(shape),
+        noise.reshape(shape),
+        amounts.reshape(shape).mean(axis=-1),
+        loss,
+    )
+    sides = {way: _variances(curves.onwards(way)) for way in (_DOWN, _UP)}
+    if data.splits:
+        # The neurons' features stand in for the columns: they have no gaps, and time stays even.
+        places = data.preprocessor.numbers.places[chosen]
+        for way, variances in sides.items():
+            _take_off_held_out(variances, way * data.rows.features[:, places], data.splits)
+    return Drift(chosen, np.concatenate([sides[_DOWN][..., :0:-1], sides[_UP]], axis=-1))
 
 
 @dataclass(frozen=True)
 class _Curves:
-    """Some rows' outputs from one end of a range, through the other, and on at the `_DISTANCES`."""
+    """Some rows' outputs at points along each of several columns."""
 
-    steps: np.ndarray  # (n_points,), from 0
-    outputs: np.ndarray  # (n_outputs, n_points, n_rows), like `noise`
+    steps: np.ndarray  # (n_points,)
+    outputs: np.ndarray  # (n_columns, n_outputs, n_points, n_rows), like `noise`
     noise: np.ndarray
-    levels: np.ndarray  # (n_outputs, n_points): the mean prediction's distance from its bound
+    amounts: np.ndarray  # (n_columns, n_outputs, n_points): the mean prediction, from its limit
     loss: Loss
 
+    def onwards(self, way: int) -> "_Curves":
+        """Return the curves from one end of the range, through the other, and beyond it."""
+        kept = np.arange(len(self.steps))[::way][len(_DISTANCES) - 1 :]
+        outputs, noise, amounts = (
+            own[:, :, kept] for own in (self.outputs, self.noise, self.amounts)
+        )
+        steps = np.abs(self.steps[kept] - self.steps[kept[0]])
+        return _Curves(steps, outputs, noise, amounts, self.loss)
+
     def misfit(self, starts: np.ndarray, ends: np.ndarray, forecast: int) -> np.ndarray:
-        """Return each output's variance about lines that go on from some points to others.
+        """Return the variances about lines that go on from some points to others.
 
-        An amount errs in proportion to its level, so errors are scaled to the point `forecast`.
+        An amount errs in proportion to its size, so errors are scaled to the point `forecast`.
         """
-        means, noise = self.outputs.mean(axis=2, keepdims=True), self.noise[:, ends]
-        further = self.steps[ends, None] / self.steps[starts, None] - 1
-        lines = self.outputs[:, starts] + further * (means[:, starts] - means[:, :1])
-        both = np.reshape([lines, self.outputs[:, ends]], (2, len(noise), -1))
-        errors = np.subtract(*self.loss.inverse_link(both)).reshape(noise.shape)
-        errors *= (self.levels[:, [forecast]] / self.levels[:, ends]).clip(*_SCALING)[:, :, None]
+        first, last, noise = (
+            self.outputs[:, :, starts],
+            self.outputs[:, :, ends],
+            self.noise[:, :, ends],
+        )
+        lines = first + (self._slopes(starts) * (self.steps[ends] - self.steps[starts]))[..., None]
+        flat = (*noise.shape[:2], len(ends) * noise.shape[-1])
+        errors = self.loss.inverse_link(lines.reshape(flat)) - self.loss.inverse_link(
+            last.reshape(flat)
+        )
+        scaling = (self.amounts[..., [forecast]] / self.amounts[..., ends]).clip(*_SCALING)
+        squares = np.square(errors.reshape(noise.shape) * scaling[..., None])
         # Weighted by the noise, so that neither the quietest rows nor the largest decide alone.
-        return (np.square(errors) / noise).sum(axis=(1, 2)) / noise.sum(axis=(1, 2))
+        return (squares / noise).sum(axis=(2, 3)) / noise.sum(axis=(2, 3))
 
-
-def _curves(points: np.ndarray, swept: np.ndarray, way: int, loss: Loss) -> _Curves:
-    """Return the curves that lead downwards or upwards, without what lies behind their start."""
-    onwards = np.arange(len(points))[::way][len(_DISTANCES) - 1 :]
-    outputs, noise, sizes = swept[:, :, onwards]
-    steps = np.abs(points[onwards] - points[onwards[0]])
-    return _Curves(steps, outputs, noise, sizes.mean(axis=2), loss)
+    def _slopes(self, starts: np.ndarray) -> np.ndarray:
+        """Return the slopes up to some points, as far as the latest stretch still follows them."""
+        means, recent = self.outputs.mean(axis=-1), np.floor((1 - EDGE) * starts).astype(np.intp)
+        whole, latest = (
+            (means[..., starts] - means[..., since]) / (self.steps[starts] - self.steps[since])
+            for since in (0 * starts, recent)
+        )
+        return latest.clip(np.minimum(whole, 0), np.maximum(whole, 0))
 
 
 def _variances(curves: _Curves) -> np.ndarray:
-    """Return each output's variance at the `_DISTANCES`."""
+    """Return the variances at the `_DISTANCES`: (n_columns, n_outputs, len(_DISTANCES))."""
     starts, edge = np.arange(_FIRST_START, _N_STEPS + 1), np.array([_N_STEPS])
-    forecasts = _N_STEPS + np.arange(len(_NEAR), len(_DISTANCES))
+    forecasts = range(_N_STEPS + len(_NEAR), _N_STEPS + len(_DISTANCES))
     backtests = zip(_TESTED, forecasts[:-1], strict=True)
     tested = [curves.misfit(starts[:-n], starts[n:], forecast) for n, forecast in backtests]
-    departures = [curves.misfit(edge, np.array([forecast]), forecast) for forecast in forecasts]
+    departures = [curves.misfit(edge, np.array([point]), point) for point in forecasts]
     # Past the longest backtest, the error grows as a random walk's does.
     found = np.maximum.accumulate(_HINDSIGHT * np.array([*tested, 2 * tested[-1]]) + departures)
-    # The second step tells a rough curve from a smooth one, which the neurons follow for a while.
     power = np.interp((tested[1] + TINY) / (tested[0] + TINY), _GROWTHS, _NEAR_POWERS)
-    return np.vstack([found[0] * _NEAR[:, None] ** power, found]).T
+    return np.stack([*(found[0] * share**power for share in _NEAR), *found], axis=-1)
 
 
-def _beyond_held_out(variances: np.ndarray, data: Data, number: int, way: int) -> np.ndarray:
-    """Take off what the noise holds already, since the user's splits reach past their own range."""
-    if not data.splits:
-        return variances
-    values = way * data.rows.features[:, data.preprocessor.numbers.places[number]]
-    reaches = np.concatenate([values[test] - values[train].max() for train, test in data.splits])
-    usual = _N_STEPS * np.median(reaches) / (np.ptp(values) + 1e-30)
-    return np.array([(own - np.interp(usual, _DISTANCES, own)).clip(0) for own in variances])
+def _take_off_held_out(
+    variances: np.ndarray, values: np.ndarray, splits: list[tuple[np.ndarray, np.ndarray]]
+) -> None:
+    """Subtract in place what the noise holds already, where splits reach past their own range."""
+    reaches = np.vstack([values[test] - values[train].max(axis=0) for train, test in splits])
+    distances = _N_STEPS * np.median(reaches, axis=0) / (np.ptp(values, axis=0) + 1e-30)
+    for distance, tables in zip(distances, variances, strict=True):
+        for table in tables:
+            table[:] = (table - np.interp(distance, _DISTANCES, table)).clip(0)

@@ -1,6 +1,7 @@
-"""Learns a regressor's `Errors` from the rows that its islands held out."""
+"""A regressor's errors within the data, as learned from the rows that its islands held out."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 import numpy as np
 from sklearn.utils import gen_batches
@@ -10,10 +11,9 @@ from ..._inputs.data import Data
 from ..._inputs.reading.columns import Category, ColumnType
 from ..._learning.losses import Loss
 from ..._rbf.network import RBFNetwork
-from .noise import NoiseFit, learn_noise
+from .noise import OFFSET, Noise, NoiseFit, learn_noise
 from .sample import TINY, Sample, bins_of, design_effect, mean, n_effective
 from .shape import Evidence, Shape, learn_shape
-from .spread import Errors
 
 _NEURONS = 128  # that the noise is read from; more would cost time and tell little more
 _BLOCK_ROWS = 512  # whose activations fit in the cache
@@ -24,8 +24,34 @@ _N_BINS = 12  # of a number
 _OWN_POWER, _LEAST_OWN_RATIO = 0.55, 0.6
 # Held-out rows also chose the networks, so n of them flatter these by about this over n.
 _OPTIMISM = 10.0
-# From the first number of errors down to the second, the target's own deviation takes over.
-_FEW_ROWS = (12, 6)
+# Up to the first number of errors, the target's own deviation decides; from the second on, they do.
+_FEW_ROWS = (6, 12)
+_ORDINARY_ERROR = 2.0  # in units of the noise; a mistyped target counts as no more in a correlation
+
+
+@dataclass(frozen=True, eq=False)
+class Errors:
+    """The errors of rows within the data. Arrays of rows have the shape (n_rows, n_outputs)."""
+
+    readout: RBFNetwork  # some of the model's neurons, which give one term of each output's noise
+    noises: list[Noise]
+    shapes: list[Shape]
+    ties: np.ndarray  # (n_ties, n_outputs): the shapes' tied targets in the user's units, or NaN
+
+    def noise(self, block: np.ndarray, features: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        """Return the size of the noise, for rows that were read."""
+        outputs = zip(self.noises, predicted.T, self.readout.predict(features).T, strict=True)
+        return np.transpose([one.size(own, by_neurons, block) for one, own, by_neurons in outputs])
+
+    def deviations(self, predicted: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        """Return the errors' deviations."""
+        outputs = zip(self.shapes, predicted.T, noise.T, strict=True)
+        return np.transpose([shape.deviation(own, size) for shape, own, size in outputs])
+
+    def ends(self, predicted: np.ndarray, noise: np.ndarray, tail: float) -> np.ndarray:
+        """Return the lower and the upper ends that each leave the share `tail` outside."""
+        outputs = zip(self.shapes, predicted.T, noise.T, strict=True)
+        return np.stack([shape.ends(own, size, tail) for shape, own, size in outputs], axis=-1)
 
 
 def learn_errors(
@@ -40,12 +66,21 @@ def learn_errors(
     # about new ones. Nor do they if its loss had a sharper corner, which settles on tied targets.
     is_comparable = not data.is_grouped and data.splits is None and not loss.is_quantile
     merged = loss.inverse_link(network.predict(held_out.features).T) if is_comparable else predicted
-    targets = data.target.to_training_scale(y).clip(-1e9, 1e9)
+    targets = data.target.code(y, np.float64)
     limits = data.target.to_training_scale(data.target.limits)
     outputs = zip(targets.T, predicted, merged, limits.T, strict=True)
     fits, shapes = zip(*(_learn_output(sample, *output) for output in outputs), strict=True)
     readout = replace(readout, weights=np.transpose([fit.neuron_weights for fit in fits]))
-    return Errors(readout, [fit.noise for fit in fits], list(shapes))
+    return Errors(readout, [fit.noise for fit in fits], list(shapes), _ties(shapes, targets, y))
+
+
+def _ties(shapes: tuple[Shape, ...], targets: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Return the values of `y` whose coded `targets` an end can lie on exactly."""
+    by_output = [
+        np.unique(given[np.isin(coded, np.r_[shape.spacing.ties, shape.spacing.extremes])])
+        for shape, coded, given in zip(shapes, targets.T, y.T, strict=True)
+    ]
+    return np.array(list(zip_longest(*by_output, fillvalue=np.nan))).reshape(-1, len(shapes))
 
 
 def _learn_output(
@@ -54,14 +89,15 @@ def _learn_output(
     """Learn from the islands' `predicted` values, and scale the result to the `merged` network."""
     fit = learn_noise(sample, y, predicted)
     errors, merged_errors = (y - np.array([predicted, merged])) / fit.left_out
-    effect = design_effect(errors.clip(-2, 2), sample)
+    effect = design_effect(errors.clip(-_ORDINARY_ERROR, _ORDINARY_ERROR), sample)
     n_rows = n_effective(sample.weights) / effect
-    prior_weight = float(np.interp(-n_rows, np.negative(_FEW_ROWS), (TINY, 1)))
+    prior_weight = float(np.interp(n_rows, _FEW_ROWS, (1, TINY)))
     evidence = Evidence(n_rows, effect, prior_weight)
     shape = learn_shape(sample, y, predicted, fit.left_out, limits, evidence)
 
     shift = _shift_to_new_rows(errors, merged_errors, sample.weights) + np.log1p(_OPTIMISM / n_rows)
-    bounds = np.maximum(fit.noise.bounds + shift, np.log(prior_weight))
+    least_noise = prior_weight  # since the target's deviation is the unit
+    bounds = np.maximum(fit.noise.bounds + shift, np.log(least_noise))
     noise = replace(fit.noise, heights=fit.noise.heights + shift, bounds=bounds)
     return fit._replace(noise=noise), replace(shape, noise_knots=shape.noise_knots + shift)
 
@@ -71,9 +107,11 @@ def _shift_to_new_rows(errors: np.ndarray, merged_errors: np.ndarray, weights: n
 
     Both arguments are in units of the noise, for rows that the merged network has seen.
     """
-    islands, merged = np.log(np.abs([errors, merged_errors]) + 0.07)
-    own = float(mean(merged - islands, weights))
-    return max(own, _OWN_POWER * max(own, np.log(_LEAST_OWN_RATIO)))
+    islands, merged = np.log(np.abs([errors, merged_errors]) + OFFSET)
+    log_ratio = float(mean(merged - islands, weights))
+    if log_ratio > 0:  # it is worse even on rows that it has seen
+        return log_ratio
+    return _OWN_POWER * max(log_ratio, np.log(_LEAST_OWN_RATIO))
 
 
 def _some_neurons(network: RBFNetwork, rng: np.random.Generator) -> RBFNetwork:
@@ -116,7 +154,7 @@ def _sample(readout: RBFNetwork, cells: np.ndarray, held_out: HeldOut, data: Dat
 
 
 def _edges(values: np.ndarray, column_type: ColumnType) -> np.ndarray:
-    """Return a bin for each level, or bins of equally many rows and of equally many values."""
+    """Return the edges of a bin for each level, or of bins of equally many rows or values."""
     if isinstance(column_type, Category):
         return np.r_[np.arange(len(column_type.levels)), np.inf]  # a new level lies below them all
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from .sample import TINY, Ordered, Sample, bins_of, hats, knots_at, mean, shares_of_values
-from .smoothers import BinMeans, Fit, Ridge
+from .smoothers import BinMeans, CrossFit, PartRidge
 
 _KNOTS = np.array([0.02, 0.15, 0.35, 0.6, 0.85, 0.98])  # quantiles of the predictions
 _RIDGE = 20.0
 # This share of the noise is added to each error, or the logarithms of the least would decide.
-_OFFSET = 0.1
+OFFSET = 0.1
 _MOST_COLUMNS = 7
 # The neurons and the prediction can imitate a small segment, but only roughly. So its own column
 # comes first, unless their gain times this is greater.
@@ -49,10 +49,10 @@ class NoiseFit(NamedTuple):
 
 def learn_noise(sample: Sample, y: np.ndarray, predicted: np.ndarray) -> NoiseFit:
     """Regress the errors' sizes on the neurons, the prediction and the columns."""
-    weights, sizes = _without_common_targets(y, sample.weights), np.abs(y - predicted)
+    weights, sizes = _discount_common_targets(y, sample.weights), np.abs(y - predicted)
     knots = knots_at(predicted, _KNOTS)
     inputs = np.hstack([sample.activations, hats(predicted, knots)])
-    smooth = Ridge(inputs, _RIDGE, weights, sample.parts)
+    smooth = PartRidge(inputs, _RIDGE, weights, sample.parts)
     columns = [
         BinMeans(bins, len(edges) + 1, weights, sample.parts)
         for bins, edges in zip(sample.bins, sample.edges, strict=True)
@@ -60,7 +60,7 @@ def learn_noise(sample: Sample, y: np.ndarray, predicted: np.ndarray) -> NoiseFi
     fits = _fit_in_turn(smooth, columns, sizes, weights)
 
     logs = sum(fit.left_out for fit in fits.values())
-    level = np.log(Ordered(sizes / np.exp(logs)).deviation(weights))
+    intercept = np.log(Ordered(sizes / np.exp(logs)).deviation(weights))
     by_neuron, by_knot = np.split(fits[smooth].coef, [-len(knots)])
     steps = {
         j: _with_unseen_bins(fits[one].coef, sample.bins[j], weights)
@@ -69,33 +69,34 @@ def learn_noise(sample: Sample, y: np.ndarray, predicted: np.ndarray) -> NoiseFi
     }
     noise = Noise(
         knots=knots,
-        heights=level + fits[smooth].intercept + by_knot,
+        heights=intercept + fits[smooth].intercept + by_knot,
         edges={j: sample.edges[j] for j in steps},
         steps=steps,
-        bounds=level + np.array([np.min(logs), np.max(logs)]),
+        bounds=intercept + np.array([np.min(logs), np.max(logs)]),
     )
-    return NoiseFit(noise, by_neuron, np.exp(level + logs))
+    return NoiseFit(noise, by_neuron, np.exp(intercept + logs))
 
 
-def _without_common_targets(y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _discount_common_targets(y: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Return weights in which common targets count less, and an independent row about 1."""
     values, shares = shares_of_values(y, weights)
-    lowered = weights / (1 + shares[values.searchsorted(y)] / _COMMON_SHARE)
+    # Roots keep a few heavy rows from hiding a noisy segment. The quantiles use the full weights.
+    lowered = np.sqrt(weights) / (1 + shares[values.searchsorted(y)] / _COMMON_SHARE)
     return lowered * lowered.sum() / (lowered @ lowered)
 
 
 def _fit_in_turn(
-    smooth: Ridge, columns: list[BinMeans], sizes: np.ndarray, weights: np.ndarray
-) -> dict[Ridge | BinMeans, Fit]:
-    """Fit the terms that explain most, each to what those before it have left."""
+    smooth: PartRidge, columns: list[BinMeans], sizes: np.ndarray, weights: np.ndarray
+) -> dict[PartRidge | BinMeans, CrossFit]:
+    """CrossFit the terms that explain most, each to what those before it have left."""
     ratios = sizes / Ordered(sizes).deviation(weights)
     signal, _ = _signal(ratios, weights)
 
-    def gain(term: Ridge | BinMeans) -> float:
+    def gain(term: PartRidge | BinMeans) -> float:
         trusted = _trusted(term.fit(signal), signal, weights)
         return float(mean(np.square(trusted.left_out), weights))
 
-    gains: dict[Ridge | BinMeans, float] = {column: gain(column) for column in columns}
+    gains: dict[PartRidge | BinMeans, float] = {column: gain(column) for column in columns}
     chosen = sorted(gains, key=gains.__getitem__, reverse=True)[:_MOST_COLUMNS]
     gains[smooth] = _HANDICAP * gain(smooth)
     fits = {}
@@ -108,12 +109,12 @@ def _fit_in_turn(
 
 def _signal(ratios: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float]:
     """Return the centred logarithms of the errors' sizes, and their slope in the noise's."""
-    logs = np.log(_OFFSET + ratios)
-    slope = float(mean(ratios / (_OFFSET + ratios), weights))
+    logs = np.log(OFFSET + ratios)
+    slope = float(mean(ratios / (OFFSET + ratios), weights))
     return logs - mean(logs, weights), max(slope, 0.2)  # errors that are mostly 0 give no slope
 
 
-def _trusted(fit: Fit, signal: np.ndarray, weights: np.ndarray) -> Fit:
+def _trusted(fit: CrossFit, signal: np.ndarray, weights: np.ndarray) -> CrossFit:
     """Shrink a fit to what holds up on the rows that it left out."""
     weighted = weights * fit.left_out
     return fit.scaled(np.clip(weighted @ signal / (weighted @ fit.left_out + TINY), 0, 1))

@@ -7,20 +7,20 @@ import numpy as np
 from .sample import TINY, mean
 
 
-class Fit(NamedTuple):
+class CrossFit(NamedTuple):
     """A fit to a centred signal."""
 
     coef: np.ndarray
     intercept: float
     left_out: np.ndarray  # (n_rows,): each row's prediction, from a fit without its part
 
-    def scaled(self, factor: float) -> "Fit":
+    def scaled(self, factor: float) -> "CrossFit":
         """Return the fit times a factor."""
-        return Fit(factor * self.coef, factor * self.intercept, factor * self.left_out)
+        return CrossFit(factor * self.coef, factor * self.intercept, factor * self.left_out)
 
 
-class Ridge:
-    """Ridge regression on inputs of shape (n_rows, n_inputs)."""
+class PartRidge:
+    """Ridge regression, with and without each part, on inputs of shape (n_rows, n_inputs)."""
 
     def __init__(
         self, inputs: np.ndarray, penalty: float, weights: np.ndarray, parts: np.ndarray
@@ -34,7 +34,7 @@ class Ridge:
         self._gram = grams.sum(axis=0) + penalty * np.eye(inputs.shape[1])
         self._grams_without = self._gram - grams
 
-    def fit(self, signal: np.ndarray) -> Fit:
+    def fit(self, signal: np.ndarray) -> CrossFit:
         """Return the fit with a coefficient for each input."""
         weighted = signal * self._weights
         crosses = np.array([weighted[rows] @ block for rows, block in self._blocks])
@@ -43,7 +43,7 @@ class Ridge:
         for (rows, block), coef in zip(self._blocks, without, strict=True):
             left_out[rows] = block @ coef[:, 0]
         coef = np.linalg.solve(self._gram, cross)
-        return Fit(coef, -self._centre @ coef, left_out)
+        return CrossFit(coef, -self._centre @ coef, left_out)
 
 
 class BinMeans:
@@ -56,7 +56,7 @@ class BinMeans:
         self._cells = bins * self._shape[1] + parts
         self._counts = self._sums(weights)
 
-    def fit(self, signal: np.ndarray) -> Fit:
+    def fit(self, signal: np.ndarray) -> CrossFit:
         """Return the fit with a coefficient for each bin."""
         sums, counts = self._sums(signal * self._weights), self._counts
         noise = mean(np.square(signal), self._weights) + TINY
@@ -70,7 +70,7 @@ class BinMeans:
 
         bin_sums, bin_counts = sums.sum(axis=1), counts.sum(axis=1)
         without = shrunk(bin_sums[:, None] - sums, bin_counts[:, None] - counts)
-        return Fit(shrunk(bin_sums, bin_counts), 0.0, without.ravel()[self._cells])
+        return CrossFit(shrunk(bin_sums, bin_counts), 0.0, without.ravel()[self._cells])
 
     def _sums(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self._cells, values, np.prod(self._shape)).reshape(self._shape)

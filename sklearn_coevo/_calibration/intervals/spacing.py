@@ -21,14 +21,14 @@ class Spacing:
     """An increasing map from targets to units of the noise.
 
     At a distance ``d`` from the target's bound, it adds ``bend * sqrt(d)``. Each tie, which is a
-    value that many rows have, opens into a stretch of its own; all of that maps back to it.
+    value that several rows have, opens into a stretch of its own; all of that maps back to it.
     So does a margin beyond the least and the greatest target, if these are ties.
     """
 
     bound: float
     bend: float  # positive above a lower bound, negative below an upper one, and 0 without either
     ties: np.ndarray  # ascending
-    rooms: np.ndarray
+    rooms: np.ndarray  # in units of the noise, like `margins`
     extremes: np.ndarray  # (2,)
     margins: np.ndarray  # (2,)
 
@@ -43,6 +43,7 @@ class Spacing:
         found = self._unbent(images, noise)
         for tie, passed in zip(self.ties, self.rooms.cumsum(), strict=True):
             found = np.minimum(found, np.maximum(tie, self._unbent(images - passed, noise)))
+        # Move back towards the extremes, but by no more than their margins.
         below, above = self.margins[:, None] * noise
         return found.clip(*self.extremes).clip(found - above, found + below)
 

@@ -106,7 +106,7 @@ def learn_effects(
     rng, everything = np.random.default_rng(0), np.arange(len(features))
     shuffled = rng.permutation(split_groups.max() + 1)[split_groups]
     controls = features[:, :_MAX_CONTROLS] - features[:, :_MAX_CONTROLS].mean(axis=0)
-    signals, parts = _signals(targets, rng), shuffled % _N_PARTS
+    signals, parts = signals_of(targets, rng), shuffled % _N_PARTS
     shared = controls, signals, weights.astype(np.float32), parts, is_quantile
     effects = Effects(*shared, codes, sizes, [], [])
     one_fit = everything, effects.weights[:, None]
@@ -173,7 +173,7 @@ def _sum(values: np.ndarray) -> np.ndarray:
     return np.einsum("n...->...", values)
 
 
-def _signals(targets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def signals_of(targets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Return a few standardised columns that stand for class numbers or scaled values."""
     signals = targets
     if targets.ndim == 1:

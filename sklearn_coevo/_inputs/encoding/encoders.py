@@ -49,7 +49,9 @@ class Numbers(Encoder):
     gain: np.ndarray
     shift: np.ndarray
     reach: np.ndarray
-    stand_ins: dict[int, np.ndarray]  # (n_ranges, 2): ranges of values that count as gaps
+    # Four ascending limits. Values up to the second and from the third on count as gaps, and those
+    # beyond the first and the last overshoot all the same.
+    stand_ins: dict[int, np.ndarray]
 
     @cached_property
     def limits(self) -> np.ndarray:
@@ -63,9 +65,8 @@ class Numbers(Encoder):
 
     def _is_gap(self, values: np.ndarray) -> np.ndarray:
         is_gap = np.isnan(values)
-        for row, ranges in self.stand_ins.items():
-            for first, last in ranges:
-                is_gap[row] |= (first <= values[row]) & (values[row] <= last)
+        for row, (_, early, late, _) in self.stand_ins.items():
+            is_gap[row] |= (values[row] <= early) | (late <= values[row])
         return is_gap
 
     def _straighten(self, values: np.ndarray) -> np.ndarray:
@@ -117,7 +118,10 @@ class Numbers(Encoder):
         """Return by how many widths of their range the values lie above it; negative below it."""
         given, span = block.T[self.source], self.high / 2 - self.low / 2
         beyond = given / 2 - given.clip(self.low, self.high) / 2
-        return np.where(self._is_gap(given), 0, (beyond / 1e4).clip(-span, span) / span * 1e4)
+        is_known = self._is_gap(given)
+        for row, (first, _, _, last) in self.stand_ins.items():
+            is_known[row, (given[row] < first) | (last < given[row])] = False
+        return np.where(is_known, 0, (beyond / 1e4).clip(-span, span) / span * 1e4)
 
 
 def limits_of(low: np.ndarray, high: np.ndarray, slack: float) -> np.ndarray:
@@ -139,7 +143,18 @@ class Gaps(Encoder):
 
 
 @dataclass(frozen=True, eq=False)
-class Cycles(Encoder):
+class Calendar(Encoder):
+    """Features of a date's place in the calendar. A stand-in has none, and counts as a gap."""
+
+    ordinary: np.ndarray  # (2,): dates lie between these, and stand-ins do not
+
+    def is_gap(self, values: np.ndarray) -> np.ndarray:
+        """Mark gaps and stand-ins."""
+        return ~((self.ordinary[0] < values) & (values < self.ordinary[1]))
+
+
+@dataclass(frozen=True, eq=False)
+class Cycles(Calendar):
     """Waves ``amplitude * sin(frequency * days + phase)``. A gap gives 0."""
 
     frequency: np.ndarray
@@ -151,24 +166,30 @@ class Cycles(Encoder):
         return np.where(self.whole_days, np.floor(values), values) * self.frequency + self.phase
 
     def encode(self, values: np.ndarray) -> np.ndarray:
-        return np.where(np.isnan(values), 0, self.amplitude * np.sin(self._angles(values)))
+        return np.where(self.is_gap(values), 0, self.amplitude * np.sin(self._angles(values)))
 
     def derivatives(self, block: np.ndarray) -> np.ndarray:
         heights = self.amplitude * self.frequency * ~self.whole_days
-        return np.nan_to_num(heights * np.cos(self._angles(block.T[self.source])))
+        values = block.T[self.source]
+        return np.where(self.is_gap(values), 0, heights * np.cos(self._angles(values)))
 
 
 @dataclass(frozen=True, eq=False)
-class MonthDays(Encoder):
+class MonthDays(Calendar):
     """Looks up the day of the month that it is `offsets` days after a date."""
 
     offsets: np.ndarray
     table: np.ndarray  # (n_features, 32): a gap comes first, and then the days 1 to 31
 
     def encode(self, values: np.ndarray) -> np.ndarray:
-        dates = (np.floor(np.nan_to_num(values)).astype(np.int64) + self.offsets).astype("M8[D]")
-        days = (dates - dates.astype("M8[M]")).astype(np.intp) + 1
-        return np.take_along_axis(self.table, np.where(np.isnan(values), 0, days), axis=1)
+        days = day_of_month(np.nan_to_num(values) + self.offsets)
+        return np.take_along_axis(self.table, np.where(self.is_gap(values), 0, days), axis=1)
+
+
+def day_of_month(days: np.ndarray) -> np.ndarray:
+    """Return numbers from 1 to 31, for days since 1970."""
+    dates = np.floor(days).astype(np.int64).astype("M8[D]")
+    return (dates - dates.astype("M8[M]")).astype(np.intp) + 1
 
 
 @dataclass(frozen=True, eq=False)

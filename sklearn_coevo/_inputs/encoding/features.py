@@ -8,11 +8,12 @@ import numpy as np
 from ..reading.columns import Category, Date
 from ..reading.table import Columns
 from .categories import Tally, indicator_limit
-from .dates import cycles_of, month_days_of, ordinary_dates, stand_in_map, stand_in_ranges
-from .effects import FAINTEST, Effects, learn_effects
+from .dates import cycles_of, month_days_of, monthly_height
+from .effects import FAINTEST, Effects, learn_effects, signals_of
 from .encoders import Encoder, Gaps, Levels
 from .numbers import Map, numbers_of, robust_map, standard_map, straight_map
 from .preprocessor import Preprocessor
+from .stand_ins import NO_STAND_INS, ordinary_dates, stand_in_limits, stand_in_map
 
 _MAX_FEATURE_BYTES = 2**31
 
@@ -54,7 +55,7 @@ class FeatureLearner:
         self._had_gaps = np.zeros(matrix.shape[1], dtype=bool)
         self._straight: dict[int, Map] = {}
         seen: dict[bytes, int] = {}
-        maps, gaps, days, stand_ins = {}, {}, {}, {}
+        maps, gaps, days, stand_in_maps = {}, {}, {}, {}
         is_first_copy = np.diff(indices, prepend=-1) != 0
         for j, column_type in enumerate(columns.types):
             values = matrix[:, j][indices].astype(np.float64) + 0.0  # the sum turns -0.0 into 0.0
@@ -72,8 +73,8 @@ class FeatureLearner:
             as_gaps: Map = {}
             ordinary = ordinary_dates(distinct) if isinstance(column_type, Date) else slice(None)
             if robust and len(distinct[ordinary]) < len(distinct):
-                stand_ins[j] = stand_in_map(distinct, ordinary)
-                as_gaps = {"stand_ins": stand_in_ranges(distinct, ordinary)}
+                stand_in_maps[j] = stand_in_map(distinct, ordinary)
+                as_gaps = {"stand_ins": stand_in_limits(distinct, ordinary)}
                 distinct, counts = distinct[ordinary], counts[ordinary]
             if robust:
                 maps[j] = robust_map(distinct, counts) | as_gaps
@@ -88,10 +89,11 @@ class FeatureLearner:
         self._encoders: list[Encoder] = [self._numbers]
         self._n_features = len(maps)
         self._add_gaps(gaps)
-        self._add(numbers_of(stand_ins, self._n_features))
-        for j, distinct in days.items():
-            self._add(cycles_of(j, distinct, columns.types[j].periods, self._n_features))
-            self._add(month_days_of(j, distinct, self._n_features))
+        self._add(numbers_of(stand_in_maps, self._n_features))
+        # By column, the limits between which its dates or times are no stand-ins.
+        self._calendars = {j: maps[j].get("stand_ins", NO_STAND_INS)[1:3] for j in days}
+        for j, ordinary in self._calendars.items():
+            self._add(cycles_of(j, days[j], columns.types[j].periods, ordinary, self._n_features))
 
     def features(self) -> np.ndarray:
         """Return the rows' features so far; refuse if they and the trend's would be too many."""
@@ -112,7 +114,11 @@ class FeatureLearner:
         split_groups: np.ndarray,
         is_quantile: bool,
     ) -> Features:
-        """Add the categories and the trend. `shares` are the rows' parts of their observations."""
+        """Add the months, the categories and the trend.
+
+        `shares` are the rows' parts of their observations.
+        """
+        self._add_months(targets)
         tallies = {
             j: Tally.of(self._matrix[self._indices, j], len(column_type.levels), shares)
             for j, column_type in enumerate(self._columns.types)
@@ -142,6 +148,16 @@ class FeatureLearner:
         heights, shares = 2 * n_gaps / (n_gaps + 2), n_gaps / len(self._indices)  # few say little
         source, places = np.array(list(counts), dtype=np.intp), self._next_places(len(counts))
         self._add(Gaps(source, places, -heights * shares, heights * (1 - shares)))
+
+    def _add_months(self, targets: np.ndarray) -> None:
+        if not self._calendars:
+            return
+        features, signals = self.features(), signals_of(targets, np.random.default_rng(0))
+        for j, ordinary in self._calendars.items():
+            days = self._matrix[self._indices, j]
+            rows = (ordinary[0] < days) & (days < ordinary[1])
+            height = monthly_height(days[rows], signals[rows], features[rows])
+            self._add(month_days_of(j, height, ordinary, self._n_features))
 
     def _add_categories(
         self,

@@ -131,9 +131,9 @@ class Values:
             raise ValueError(f"{name} has {values.shape[1]} outputs, but y has {self.n_outputs}.")
         return values
 
-    def code(self, numbers: np.ndarray) -> np.ndarray:
+    def code(self, numbers: np.ndarray, dtype: type = np.float32) -> np.ndarray:
         """Return the targets of `Rows`."""
-        return self.to_training_scale(numbers).clip(-1e9, 1e9).astype(np.float32)
+        return self.to_training_scale(numbers).clip(-1e9, 1e9).astype(dtype)
 
     def to_training_scale(self, values: np.ndarray) -> np.ndarray:
         """Return values as training sees them."""
@@ -151,13 +151,15 @@ class Values:
             found[:, k] = warp.stretch(images[:, k])
         return found
 
-    def restore(self, scaled: np.ndarray) -> np.ndarray:
-        """Return the possible values that are nearest to these in training's units."""
+    def restore(self, scaled: np.ndarray, exact: np.ndarray | tuple[()] = ()) -> np.ndarray:
+        """Return the possible values that are nearest to these in training's units.
+
+        Rounding moves no value off a limit, nor off a row of `exact`: many targets may lie there.
+        """
         values = self.unwarp(self.mean + scaled * self.deviation).clip(*self.limits)
-        # Rounding must not move a value off a limit: many targets may lie exactly there.
-        for limit in self.limits:
-            is_at_limit = (scaled == self.to_training_scale(limit)) & (self.deviation > 0)
-            values = np.where(is_at_limit, limit, values)
+        for known in (*self.limits, *exact):
+            is_known = (scaled == self.to_training_scale(known)) & (self.deviation > 0)
+            values = np.where(is_known, known, values)
         return values
 
     def rounded(self, values: np.ndarray) -> np.ndarray:
