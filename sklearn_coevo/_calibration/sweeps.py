@@ -3,23 +3,18 @@
 import numpy as np
 
 from .._inputs.data import Data
-from .._inputs.encoding.encoders import Cycles, Numbers
+from .._inputs.encoding.encoders import Numbers
 
 _ROWS = 16
-# A cycle that the data comes round only so few times cannot be told from the trend; so many can.
-_TURNS = (1.25, 2.25)
 
 
 class Sweeps:
-    """Some training rows, to be moved to given `shares` of a column's range.
-
-    A date keeps its place in the week, the month and the year, so that only its trend moves.
-    """
+    """Some training rows, to be moved to given `shares` of a column's range."""
 
     def __init__(self, data: Data, shares: np.ndarray, rng: np.random.Generator) -> None:
         preprocessor, numbers = data.preprocessor, data.preprocessor.numbers
         self._data, self._index = data, data.rows.sample(_ROWS, rng).index
-        self.shape = len(shares), len(self._index)
+        self.shares, self.shape = shares, (len(shares), len(self._index))
         # A row for each share, in which all the numbers have moved: as read, and as features.
         self.values = np.tile(preprocessor.typical, (len(shares), 1))
         with np.errstate(over="ignore"):  # a range may end at the greatest float
@@ -27,25 +22,14 @@ class Sweeps:
             self.values[:, numbers.source] = np.nan_to_num(2 * halves.T)
             self.moved = preprocessor.transform(self.values)
 
-    def features(self, column: int) -> np.ndarray:
-        """Return the features of all the rows at the first share, then at the second, and so on."""
+    def places(self, column: int) -> np.ndarray:
+        """Return the features that give a column's size. A date's cycles are not among them."""
         encoders = [one for one in self._data.preprocessor.encoders if isinstance(one, Numbers)]
-        places = np.concatenate([one.places[one.source == column] for one in encoders])
-        return _with(self._data.rows.features[self._index], self.moved, places)
+        return np.concatenate([one.places[one.source == column] for one in encoders])
 
-    def features_with_calendar(self, column: int) -> np.ndarray:
-        """Like `features`, but a cycle moves too, in as many rows as it may be part of the trend."""
-        found, numbers = (
-            self.features(column).reshape(*self.shape, -1),
-            self._data.preprocessor.numbers,
-        )
-        for encoder in self._data.preprocessor.encoders:
-            if isinstance(encoder, Cycles) and column in encoder.source:
-                span = (numbers.high - numbers.low)[numbers.source == column, 0]
-                shares = np.interp(span * encoder.frequency[:, 0] / (2 * np.pi), _TURNS, (1, 0))
-                for place, share in zip(encoder.places, shares, strict=True):
-                    found[:, : round(share * self.shape[1]), place] = self.moved[:, [place]]
-        return found.reshape(np.prod(self.shape), -1)
+    def features(self, places: np.ndarray) -> np.ndarray:
+        """Return the rows at each share in turn, in which only these features have moved."""
+        return _with(self._data.rows.features[self._index], self.moved, places)
 
     def cells(self, column: int) -> np.ndarray:
         """Return the same rows as they would have been read."""

@@ -30,7 +30,8 @@ def limit_trends(network: RBFNetwork, data: Data, rng: np.random.Generator) -> P
     low, high = straight.low.copy(), straight.high.copy()
     for k in steepest:
         j, moved = straight.source[k], sweeps.moved[:, straight.places[k]]
-        means = network.predict(sweeps.features(j)).reshape(*sweeps.shape, -1).mean(axis=1)
+        outputs = network.predict(sweeps.features(sweeps.places(j)))
+        means = outputs.reshape(*sweeps.shape, -1).mean(axis=1)
         for ends, end in ((low, 0), (high, 2)):
             line = coef[k] * (moved[end] - moved[end + 1])
             following = np.clip((means[end] - means[end + 1]) @ line / (line @ line + 1e-300), 0, 1)

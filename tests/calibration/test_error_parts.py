@@ -80,7 +80,7 @@ def test_the_backtest_of_a_line_and_of_a_parabola():
     steps = np.array([0, 1, 2.5, 3, 5])
     outputs = np.array([3 * steps, steps**2])[None, :, :, None]
     amounts = np.tile([1.0, 1, 1, 2, 4], (1, 2, 1))
-    curves = _Curves(steps, outputs, np.full(outputs.shape, 2.0), amounts, SquaredError())
+    curves = _Curves(steps, outputs, outputs, np.full(outputs.shape, 2.0), amounts, SquaredError())
     # The line through the parabola's points at 0 and s is off by e * (e - s) at e. The first error
     # is doubled, since the amount doubles from there to the forecast.
     expected = np.mean(np.square([2 * 3 * (3 - 1), 5 * (5 - 2.5)])) / 2**2

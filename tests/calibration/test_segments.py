@@ -121,3 +121,16 @@ def test_a_fall_that_ended_long_ago_does_not_widen_a_forecast(rng):
     model = defaults().fit(t[:400], y[:400])
     assert coverage(model, t[400:], y[400:]) > 0.8
     assert widths(model, t[400:]).mean() < 20
+
+
+def daily(n_days):
+    return pd.DataFrame({"day": pd.date_range("2020-01-01", periods=n_days)})
+
+
+def test_wandering_is_told_from_a_season(rng):
+    X, peak = daily(1130), 40 * np.exp(-((np.arange(1130) % 365 - 180) ** 2) / 200)
+    walks = rng.normal(size=(6, 1130)).cumsum(axis=1) + rng.normal(100, 2, (6, 1130))
+    shares = [coverage(defaults().fit(X[:1085], y[:1085]), X[1085:], y[1085:]) for y in walks]
+    assert np.mean(shares) > 0.8
+    seasonal = defaults().fit(X[:1085], rng.normal(100 + peak, 2)[:1085])
+    assert widths(seasonal, X[1085:]).mean() < 2 * 3.29 * 2

@@ -6,7 +6,7 @@ Where the real forecast departs from that rule, the difference counts as a furth
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from ..._rbf.network import RBFNetwork
 from ..sweeps import Sweeps
 from ..trends import EDGE
 from .sample import TINY
+from .seasons import outputs_and_season
 
 _N_STEPS = 16  # of a column's range
 # Even steps could fall on the same phase of a season or a staircase each time, and see no error.
@@ -70,11 +71,11 @@ def learn_drift(
     source = data.preprocessor.numbers.source
     chosen = np.argsort(-strengths[source], kind="stable")[:_MOST_COLUMNS]
     sweeps = Sweeps(data, _SWEPT / _N_STEPS, rng)
-    outputs, noise = np.empty((2, len(chosen), len(network.bias), np.prod(sweeps.shape)))
+    outputs, seasons, noise = np.empty((3, len(chosen), len(network.bias), np.prod(sweeps.shape)))
     for place, column in enumerate(source[chosen]):
-        features = sweeps.features_with_calendar(column)
-        outputs[place] = network.predict(features).T
-        predicted = loss.inverse_link(outputs[place]).T
+        own, season = outputs_and_season(network, sweeps, data.preprocessor, column)
+        outputs[place], seasons[place] = own.T, season.T
+        features, predicted = sweeps.features(sweeps.places(column)), loss.inverse_link(own.T).T
         noise[place] = noise_of(sweeps.cells(column), features, predicted).T
     # A target without a limit gets a remote one, from which all predictions are equally far.
     lows, highs = data.target.to_training_scale(data.target.limits)
@@ -85,6 +86,7 @@ def learn_drift(
     curves = _Curves(
         _SWEPT,
         outputs.reshape(shape),
+        (outputs - seasons).reshape(shape),
         noise.reshape(shape),
         amounts.reshape(shape).mean(axis=-1),
         loss,
@@ -103,7 +105,8 @@ class _Curves:
     """Some rows' outputs at points along each of several columns."""
 
     steps: np.ndarray  # (n_points,)
-    outputs: np.ndarray  # (n_columns, n_outputs, n_points, n_rows), like `noise`
+    outputs: np.ndarray  # (n_columns, n_outputs, n_points, n_rows), like the next two
+    trends: np.ndarray  # the outputs without their season
     noise: np.ndarray
     amounts: np.ndarray  # (n_columns, n_outputs, n_points): the mean prediction, from its limit
     loss: Loss
@@ -111,27 +114,24 @@ class _Curves:
     def onwards(self, way: int) -> "_Curves":
         """Return the curves from one end of the range, through the other, and beyond it."""
         kept = np.arange(len(self.steps))[::way][len(_DISTANCES) - 1 :]
-        outputs, noise, amounts = (
-            own[:, :, kept] for own in (self.outputs, self.noise, self.amounts)
-        )
+        arrays = ("outputs", "trends", "noise", "amounts")
         steps = np.abs(self.steps[kept] - self.steps[kept[0]])
-        return _Curves(steps, outputs, noise, amounts, self.loss)
+        return replace(
+            self, steps=steps, **{name: getattr(self, name)[:, :, kept] for name in arrays}
+        )
 
     def misfit(self, starts: np.ndarray, ends: np.ndarray, forecast: int) -> np.ndarray:
         """Return the variances about lines that go on from some points to others.
 
         An amount errs in proportion to its size, so errors are scaled to the point `forecast`.
         """
-        first, last, noise = (
-            self.outputs[:, :, starts],
-            self.outputs[:, :, ends],
-            self.noise[:, :, ends],
+        learned, noise = self.outputs[:, :, ends], self.noise[:, :, ends]
+        rises = self._slopes(starts) * (self.steps[ends] - self.steps[starts])
+        surprises = self.trends[:, :, ends] - self.trends[:, :, starts] - rises[..., None]
+        both = np.reshape(
+            [learned, learned - surprises], (2, *noise.shape[:2], len(ends) * noise.shape[-1])
         )
-        lines = first + (self._slopes(starts) * (self.steps[ends] - self.steps[starts]))[..., None]
-        flat = (*noise.shape[:2], len(ends) * noise.shape[-1])
-        errors = self.loss.inverse_link(lines.reshape(flat)) - self.loss.inverse_link(
-            last.reshape(flat)
-        )
+        errors = np.subtract(*self.loss.inverse_link(both))
         scaling = (self.amounts[..., [forecast]] / self.amounts[..., ends]).clip(*_SCALING)
         squares = np.square(errors.reshape(noise.shape) * scaling[..., None])
         # Weighted by the noise, so that neither the quietest rows nor the largest decide alone.
@@ -139,7 +139,7 @@ class _Curves:
 
     def _slopes(self, starts: np.ndarray) -> np.ndarray:
         """Return the slopes up to some points, as far as the latest stretch still follows them."""
-        means, recent = self.outputs.mean(axis=-1), np.floor((1 - EDGE) * starts).astype(np.intp)
+        means, recent = self.trends.mean(axis=-1), np.floor((1 - EDGE) * starts).astype(np.intp)
         whole, latest = (
             (means[..., starts] - means[..., since]) / (self.steps[starts] - self.steps[since])
             for since in (0 * starts, recent)

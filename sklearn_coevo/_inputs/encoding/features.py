@@ -92,8 +92,8 @@ class FeatureLearner:
         self._add(numbers_of(stand_in_maps, self._n_features))
         # By column, the limits between which its dates or times are no stand-ins.
         self._calendars = {j: maps[j].get("stand_ins", NO_STAND_INS)[1:3] for j in days}
-        for j, ordinary in self._calendars.items():
-            self._add(cycles_of(j, days[j], columns.types[j].periods, ordinary, self._n_features))
+        for j, limits in self._calendars.items():
+            self._add(cycles_of(j, days[j], columns.types[j].periods, limits, self._n_features))
 
     def features(self) -> np.ndarray:
         """Return the rows' features so far; refuse if they and the trend's would be too many."""
