@@ -297,7 +297,8 @@ def test_columns_with_empty_stretches():
 
 
 def test_every_encoder_has_an_onnx_form():
-    assert set(Encoder.__subclasses__()) <= set(encode.registry)
+    concrete = {*Encoder.__subclasses__(), *Calendar.__subclasses__()} - {Calendar}
+    assert concrete <= set(encode.registry)
 
 
 def test_onnx_inputs_refuses_other_columns(table):

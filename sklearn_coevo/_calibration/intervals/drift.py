@@ -114,11 +114,9 @@ class _Curves:
     def onwards(self, way: int) -> "_Curves":
         """Return the curves from one end of the range, through the other, and beyond it."""
         kept = np.arange(len(self.steps))[::way][len(_DISTANCES) - 1 :]
-        arrays = ("outputs", "trends", "noise", "amounts")
+        arrays = {name: getattr(self, name) for name in ("outputs", "trends", "noise", "amounts")}
         steps = np.abs(self.steps[kept] - self.steps[kept[0]])
-        return replace(
-            self, steps=steps, **{name: getattr(self, name)[:, :, kept] for name in arrays}
-        )
+        return replace(self, steps=steps, **{name: own[:, :, kept] for name, own in arrays.items()})
 
     def misfit(self, starts: np.ndarray, ends: np.ndarray, forecast: int) -> np.ndarray:
         """Return the variances about lines that go on from some points to others.
@@ -128,9 +126,8 @@ class _Curves:
         learned, noise = self.outputs[:, :, ends], self.noise[:, :, ends]
         rises = self._slopes(starts) * (self.steps[ends] - self.steps[starts])
         surprises = self.trends[:, :, ends] - self.trends[:, :, starts] - rises[..., None]
-        both = np.reshape(
-            [learned, learned - surprises], (2, *noise.shape[:2], len(ends) * noise.shape[-1])
-        )
+        flat = (2, *noise.shape[:2], len(ends) * noise.shape[-1])  # links want outputs before rows
+        both = np.reshape([learned, learned - surprises], flat)
         errors = np.subtract(*self.loss.inverse_link(both))
         scaling = (self.amounts[..., [forecast]] / self.amounts[..., ends]).clip(*_SCALING)
         squares = np.square(errors.reshape(noise.shape) * scaling[..., None])

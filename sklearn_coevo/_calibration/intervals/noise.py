@@ -9,13 +9,13 @@ from .sample import TINY, Ordered, Sample, bins_of, hats, knots_at, mean, shares
 from .smoothers import BinMeans, CrossFit, PartRidge
 
 _KNOTS = np.array([0.02, 0.15, 0.35, 0.6, 0.85, 0.98])  # quantiles of the predictions
-_RIDGE = 20.0
+_RIDGE = 35.0
 # This share of the noise is added to each error, or the logarithms of the least would decide.
 OFFSET = 0.1
 _MOST_COLUMNS = 7
 # The neurons and the prediction can imitate a small segment, but only roughly. So its own column
 # comes first, unless their gain times this is greater.
-_HANDICAP = 0.4
+_HANDICAP = 0.25
 # A target that this share of the rows has, such as 0, counts half. Its error is only the distance
 # to the prediction, and says little about how far the other targets lie.
 _COMMON_SHARE = 0.2

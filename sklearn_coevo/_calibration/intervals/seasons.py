@@ -12,8 +12,8 @@ from ..._rbf.network import RBFNetwork
 from ..sweeps import Sweeps
 from .sample import TINY
 
-# Times that the data comes round a cycle. Between the first two, its pattern has been seen again,
-# and counts as a season in full; before, only its sine wave does.
+# Times that the data comes round a cycle. Until its pattern has been seen again, only a sine wave
+# counts as a season.
 _TURNS_TO_REPEAT = (1.0, 1.5)
 _TURNS_TO_IGNORE = (4.0, 8.0)  # between these, the time's own neurons take over the wandering
 _EXPLAINED = (0.4, 0.8)  # shares of a curve's changes, between which a sine wave becomes credible
@@ -32,11 +32,8 @@ def outputs_and_season(
         return time_alone, np.zeros_like(time_alone)
     frequencies, numbers = cycles[0].frequency[:, 0], preprocessor.numbers
     slowest = cycles[0].places[frequencies == frequencies.min()]
-    turns = (
-        (numbers.high - numbers.low)[numbers.source == column].item()
-        * frequencies.min()
-        / (2 * np.pi)
-    )
+    span = (numbers.high - numbers.low)[numbers.source == column].item()
+    turns = span * frequencies.min() / (2 * np.pi)
     both, season = (
         network.predict(sweeps.features(places)).reshape(len(sweeps.shares), -1)
         for places in (np.r_[time, slowest], slowest)

@@ -15,7 +15,7 @@ _TAIL_LEVELS = 4  # past the last level, a tail goes on at the slope of so many
 # The grid's knots in the prediction and in the noise, times the cube root of the rows.
 _PREDICTION_KNOTS, _NOISE_KNOTS = 0.4, 0.2
 _LEAST_NOISE_STEP = 0.1  # in its logarithm; rows that differ less are not told apart
-_POOLED_ROWS = 20  # so many rows' worth of all the errors steady each node's quantiles
+_POOLED_ROWS = 40  # so many rows' worth of all the errors steady each node's quantiles
 
 
 @dataclass(frozen=True, eq=False)
