@@ -37,7 +37,7 @@ from sklearn.preprocessing import (
 )
 
 from sklearn_coevo import CoevoRBFClassifier, CoevoRBFRegressor, SurrogateFitness, paper_params
-from sklearn_coevo._inputs.encoding.encoders import Cycles, Encoder
+from sklearn_coevo._inputs.encoding.encoders import Calendar, Cycles, Encoder
 from sklearn_coevo.baselines import RBFEnsembleRegressor, SANEClassifier
 from sklearn_coevo.onnx import onnx_inputs, to_onnx
 from sklearn_coevo.onnx._encoders import encode

@@ -51,12 +51,20 @@ def timed(X):
     return X.assign(when=when.tz_convert("Europe/Paris"), clock=when.time, wait=hours % hours[7])
 
 
+def paydays(X):
+    """Add the first and the eighth day of each month, and a stand-in."""
+    steps = np.arange(len(X))
+    days = (np.datetime64("2020-01") + steps // 2).astype("M8[D]") + 7 * (steps % 2)
+    return X.assign(day=np.where(steps == 5, np.datetime64("2199-12-31"), days).astype("M8[s]"))
+
+
 # The files whose models see other columns than those of `table`
 COLUMNS = {
     "awkward_regressor": awkward,
     "awkward_classifier": awkward,
     "no_features": lambda X: awkward(X)[["ticket", "same"]],
     "times_and_counts": timed,
+    "paydays": paydays,
 }
 
 
@@ -68,6 +76,7 @@ def training_data(name, model):
     others = {
         "awkward_regressor": np.c_[y, 1000 * y**2],
         "times_and_counts": y**2,
+        "paydays": y + 9 * (np.arange(90) % 2),
         "far_median": y + 1000 * (np.arange(90) % 3 == 0),
     }
     return X, others.get(name, y)
@@ -124,6 +133,7 @@ def models():
         "awkward_classifier": classifier(n_neurons=4, preprocessing="standard"),
         "no_features": requesting,
         "times_and_counts": regressor(n_neurons=4, loss="poisson"),
+        "paydays": regressor(n_neurons=4),
         "far_median": regressor(n_neurons=4, loss="absolute_error"),
         "readable": regressor(n_neurons="auto", max_terms=4, max_features=2),
     }
