@@ -54,7 +54,8 @@ def timed(X):
 def paydays(X):
     """Add the first and the eighth day of each month, and a stand-in."""
     steps = np.arange(len(X))
-    days = (np.datetime64("2020-01") + steps // 2).astype("M8[D]") + 7 * (steps % 2)
+    months = np.datetime64("2020-01") + (steps // 2).astype("m8[M]")
+    days = months.astype("M8[D]") + (7 * (steps % 2)).astype("m8[D]")
     return X.assign(day=np.where(steps == 5, np.datetime64("2199-12-31"), days).astype("M8[s]"))
 
 
