@@ -88,7 +88,7 @@ def _discount_common_targets(y: np.ndarray, weights: np.ndarray) -> np.ndarray:
 def _fit_in_turn(
     smooth: PartRidge, columns: list[BinMeans], sizes: np.ndarray, weights: np.ndarray
 ) -> dict[PartRidge | BinMeans, CrossFit]:
-    """CrossFit the terms that explain most, each to what those before it have left."""
+    """Fit the terms that explain most, each to what those before it have left."""
     ratios = sizes / Ordered(sizes).deviation(weights)
     signal, _ = _signal(ratios, weights)
 

@@ -5,6 +5,7 @@ from scipy.special import ndtri
 from scipy.stats import rankdata
 from sklearn.linear_model import Ridge
 
+from .effects import MAX_CONTROLS
 from .encoders import Cycles, MonthDays, day_of_month
 
 _HEIGHT = 1.3  # of a cycle that the data covers in full
@@ -13,7 +14,6 @@ _MONTH_END = 3  # so many last days of a month are told apart, whatever its leng
 # Standard errors by which some day of the month stands out, where its features start and are full.
 # Without such a day, neurons would use them to learn single dates, and repeat these in a forecast.
 _MONTHLY_EVIDENCE = (3.3, 4.3)
-_MOST_CONTROLS = 96
 
 
 def cycles_of(
@@ -48,7 +48,7 @@ def monthly_height(days: np.ndarray, signals: np.ndarray, features: np.ndarray) 
     dates, places = np.unique(np.floor(days), return_inverse=True)
     if len(dates) < 2 or not _heights(dates, np.array(_MONTH)):
         return 0.0
-    controls = features[:, :_MOST_CONTROLS].astype(np.float64)
+    controls = features[:, :MAX_CONTROLS].astype(np.float64)
     residuals = signals - Ridge().fit(controls, signals).predict(controls).reshape(signals.shape)
     means = [np.bincount(places, own) / np.bincount(places) for own in residuals.T]
     changes = [own - np.interp(dates - 7, dates, own) for own in means]

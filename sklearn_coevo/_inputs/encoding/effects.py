@@ -10,7 +10,7 @@ from .interactions import Partners, find_partners, indicator_matrix
 _N_PARTS = 5  # a training row's effects come from the other parts
 _N_SWEEPS = 4
 _MAX_SIGNALS = 4  # more classes or outputs are projected to this many
-_MAX_CONTROLS = 96
+MAX_CONTROLS = 96
 _FULL_EFFECT = 0.15  # in deviations of the target; a weaker effect gets a lower feature
 FAINTEST = 0.1  # a feature of less height is left out
 # Deviations of the log counts at which they get no feature, and a full one. A count that hardly
@@ -105,7 +105,7 @@ def learn_effects(
     """
     rng, everything = np.random.default_rng(0), np.arange(len(features))
     shuffled = rng.permutation(split_groups.max() + 1)[split_groups]
-    controls = features[:, :_MAX_CONTROLS] - features[:, :_MAX_CONTROLS].mean(axis=0)
+    controls = features[:, :MAX_CONTROLS] - features[:, :MAX_CONTROLS].mean(axis=0)
     signals, parts = signals_of(targets, rng), shuffled % _N_PARTS
     shared = controls, signals, weights.astype(np.float32), parts, is_quantile
     effects = Effects(*shared, codes, sizes, [], [])
