@@ -134,3 +134,10 @@ def test_wandering_is_told_from_a_season(rng):
     assert np.mean(shares) > 0.8
     seasonal = defaults().fit(X[:1085], rng.normal(100 + peak, 2)[:1085])
     assert widths(seasonal, X[1085:]).mean() < 2 * 3.29 * 2
+
+
+def test_the_calm_before_a_launch_does_not_inflate_a_forecast(rng):
+    X, y = daily(1130), rng.poisson(20.0 * (np.arange(1130) >= 1040))
+    model = defaults().fit(X[:1100], y[:1100])
+    assert coverage(model, X[1100:], y[1100:]) > 0.8
+    assert widths(model, X[1100:]).mean() < 3 * 3.29 * np.sqrt(20)

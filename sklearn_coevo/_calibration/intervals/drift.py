@@ -33,6 +33,9 @@ _MOST_COLUMNS = 12  # the strongest; the others can hardly move a prediction
 # On the variance. The model has seen both sides of a backtest's start, and only one of the edge.
 _HINDSIGHT = 2.0
 _SCALING = (0.5, 3.0)  # how far a backtest's errors are scaled to the size of the real forecast
+# A backtest's noise counts as at least this share of the edge's. Where nothing happened, as before
+# a launch, the least error would otherwise be a huge multiple of the noise.
+_LEAST_NOISE = 2 / 3
 # Over twice the distance, the variance grows by these factors on a random walk and a smooth curve.
 _GROWTHS = (2, 4)
 # Within the first step it then follows these powers of the distance. The second is above 2, since
@@ -147,14 +150,18 @@ class _Curves:
 def _variances(curves: _Curves) -> np.ndarray:
     """Return the variances at the `_DISTANCES`: (n_columns, n_outputs, len(_DISTANCES))."""
     starts, edge = np.arange(_FIRST_START, _N_STEPS + 1), np.array([_N_STEPS])
-    forecasts = range(_N_STEPS + len(_NEAR), _N_STEPS + len(_DISTANCES))
-    backtests = zip(_TESTED, forecasts[:-1], strict=True)
+    curves = replace(
+        curves, noise=np.maximum(curves.noise, _LEAST_NOISE * curves.noise[:, :, edge])
+    )
+    forecasts = _N_STEPS + np.arange(len(_DISTANCES))
+    backtests = zip(_TESTED, forecasts[len(_NEAR) : -1], strict=True)
     tested = [curves.misfit(starts[:-n], starts[n:], forecast) for n, forecast in backtests]
-    departures = [curves.misfit(edge, np.array([point]), point) for point in forecasts]
-    # Past the longest backtest, the error grows as a random walk's does.
-    found = np.maximum.accumulate(_HINDSIGHT * np.array([*tested, 2 * tested[-1]]) + departures)
     power = np.interp((tested[1] + TINY) / (tested[0] + TINY), _GROWTHS, _NEAR_POWERS)
-    return np.stack([*(found[0] * share**power for share in _NEAR), *found], axis=-1)
+    near = [tested[0] * share**power for share in _NEAR]
+    farthest = 2 * tested[-1]  # past the longest backtest, the error grows as a random walk's does
+    departures = [curves.misfit(edge, np.array([point]), point) for point in forecasts]
+    found = np.maximum.accumulate(_HINDSIGHT * np.array([*near, *tested, farthest]) + departures)
+    return np.moveaxis(found, 0, -1)
 
 
 def _take_off_held_out(

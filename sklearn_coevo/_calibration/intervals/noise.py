@@ -15,7 +15,7 @@ OFFSET = 0.1
 _MOST_COLUMNS = 7
 # The neurons and the prediction can imitate a small segment, but only roughly. So its own column
 # comes first, unless their gain times this is greater.
-_HANDICAP = 0.25
+_HANDICAP = 0.45
 # A target that this share of the rows has, such as 0, counts half. Its error is only the distance
 # to the prediction, and says little about how far the other targets lie.
 _COMMON_SHARE = 0.2
