@@ -7,7 +7,7 @@ from sklearn import linear_model
 
 from sklearn_coevo._calibration.intervals.drift import _Curves
 from sklearn_coevo._calibration.intervals.errors import _edges
-from sklearn_coevo._calibration.intervals.sample import Ordered, bins_of
+from sklearn_coevo._calibration.intervals.sample import SortedValues, bins_of
 from sklearn_coevo._calibration.intervals.smoothers import BinMeans, PartRidge
 from sklearn_coevo._calibration.intervals.spacing import learn_spacing
 from sklearn_coevo._inputs.reading.columns import Number
@@ -31,12 +31,8 @@ def test_the_spacing_increases_and_is_undone(seed, limits):
 
 def test_ridge_leaves_each_part_out():
     rng = np.random.default_rng(0)
-    X, signal, weights, parts = (
-        rng.normal(size=(60, 4)),
-        rng.normal(size=60),
-        rng.random(60),
-        np.arange(60) % 3,
-    )
+    X, signal = rng.normal(size=(60, 4)), rng.normal(size=60)
+    weights, parts = rng.random(60), np.arange(60) % 3
     fit, centred = PartRidge(X, 2.0, weights, parts).fit(signal), X - np.average(X, 0, weights)
 
     def naive(rows):
@@ -64,7 +60,7 @@ def test_a_bin_that_lies_in_one_part_shows_nothing():
 
 def test_a_new_value_falls_below_the_ith_of_n_with_chance_i_over_n_plus_1():
     values = np.random.default_rng(0).normal(size=19)
-    found = Ordered(values).quantiles(np.ones(19), np.arange(1, 20) / 20)
+    found = SortedValues(values).quantiles(np.ones(19), np.arange(1, 20) / 20)
     assert_allclose(found, np.sort(values))
 
 
@@ -84,5 +80,5 @@ def test_the_backtest_of_a_line_and_of_a_parabola():
     # The line through the parabola's points at 0 and s is off by e * (e - s) at e. The first error
     # is doubled, since the amount doubles from there to the forecast.
     expected = np.mean(np.square([2 * 3 * (3 - 1), 5 * (5 - 2.5)])) / 2**2
-    found = curves.misfit(np.array([1, 2]), np.array([3, 4]), forecast=4)
+    found = curves.line_error(np.array([1, 2]), np.array([3, 4]), forecast=4)
     assert_allclose(found, [[0, expected]], atol=1e-12)

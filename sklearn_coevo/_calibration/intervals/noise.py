@@ -5,34 +5,37 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .sample import TINY, Ordered, Sample, bins_of, hats, knots_at, mean, shares_of_values
+from .sample import TINY, Sample, SortedValues, bins_of, hat_basis, knots_at, mean, tie_shares
 from .smoothers import BinMeans, CrossFit, PartRidge
 
-_KNOTS = np.array([0.02, 0.15, 0.35, 0.6, 0.85, 0.98])  # quantiles of the predictions
-_RIDGE = 35.0
+_KNOT_LEVELS = np.array([0.02, 0.15, 0.35, 0.6, 0.85, 0.98])  # quantiles of the predictions
+_RIDGE_PENALTY = 35.0
 # This share of the noise is added to each error, or the logarithms of the least would decide.
 OFFSET = 0.1
+_LEAST_SLOPE = 0.2  # errors that are mostly 0 hardly move their offset logarithms
 _MOST_COLUMNS = 7
-# The neurons and the prediction can imitate a small segment, but only roughly. So its own column
-# comes first, unless their gain times this is greater.
+# The neurons and the prediction can imitate a small segment, but only roughly. So the column
+# that marks the segment is fitted first, unless their gain times this is greater.
 _HANDICAP = 0.45
 # A target that this share of the rows has, such as 0, counts half. Its error is only the distance
 # to the prediction, and says little about how far the other targets lie.
 _COMMON_SHARE = 0.2
 
+_Term = PartRidge | BinMeans
+
 
 @dataclass(frozen=True, eq=False)
 class Noise:
-    """A broken line in the prediction, and steps in some of the user's columns."""
+    """The noise's logarithm: piecewise linear in the prediction, with steps in some columns."""
 
-    knots: np.ndarray
-    heights: np.ndarray
-    edges: dict[int, np.ndarray]  # by column
+    knots: np.ndarray  # predictions
+    heights: np.ndarray  # at the knots
+    edges: dict[int, np.ndarray]  # by column: see `bins_of`
     steps: dict[int, np.ndarray]  # by column: a height for each bin
     bounds: np.ndarray  # the range that the logarithm had on held-out rows
 
     def size(self, predicted: np.ndarray, by_neurons: np.ndarray, block: np.ndarray) -> np.ndarray:
-        """Return the noise of rows that were read, given the neurons' term."""
+        """Return the noise (n_rows,), given the neurons' term and a `block` of rows as read."""
         logs = by_neurons + np.interp(predicted, self.knots, self.heights)
         for column, edges in self.edges.items():
             logs += self.steps[column][bins_of(block[:, column], edges)]
@@ -43,16 +46,16 @@ class NoiseFit(NamedTuple):
     """What `learn_noise` finds."""
 
     noise: Noise
-    neuron_weights: np.ndarray
+    neuron_weights: np.ndarray  # (n_neurons,): the activations times these give `by_neurons`
     left_out: np.ndarray  # (n_rows,): each row's noise, from a fit without its part
 
 
 def learn_noise(sample: Sample, y: np.ndarray, predicted: np.ndarray) -> NoiseFit:
-    """Regress the errors' sizes on the neurons, the prediction and the columns."""
+    """Regress the log absolute errors on the neurons, the prediction and the binned columns."""
     weights, sizes = _discount_common_targets(y, sample.weights), np.abs(y - predicted)
-    knots = knots_at(predicted, _KNOTS)
-    inputs = np.hstack([sample.activations, hats(predicted, knots)])
-    smooth = PartRidge(inputs, _RIDGE, weights, sample.parts)
+    knots = knots_at(predicted, _KNOT_LEVELS)
+    inputs = np.hstack([sample.activations, hat_basis(predicted, knots)])
+    smooth = PartRidge(inputs, _RIDGE_PENALTY, weights, sample.parts)
     columns = [
         BinMeans(bins, len(edges) + 1, weights, sample.parts)
         for bins, edges in zip(sample.bins, sample.edges, strict=True)
@@ -60,7 +63,8 @@ def learn_noise(sample: Sample, y: np.ndarray, predicted: np.ndarray) -> NoiseFi
     fits = _fit_in_turn(smooth, columns, sizes, weights)
 
     logs = sum(fit.left_out for fit in fits.values())
-    intercept = np.log(Ordered(sizes / np.exp(logs)).deviation(weights))
+    # The terms give only the relative noise. The intercept makes it a standard deviation.
+    intercept = np.log(SortedValues(sizes / np.exp(logs)).deviation(weights))
     by_neuron, by_knot = np.split(fits[smooth].coef, [-len(knots)])
     steps = {
         j: _with_unseen_bins(fits[one].coef, sample.bins[j], weights)
@@ -78,8 +82,8 @@ def learn_noise(sample: Sample, y: np.ndarray, predicted: np.ndarray) -> NoiseFi
 
 
 def _discount_common_targets(y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Return weights in which common targets count less, and an independent row about 1."""
-    values, shares = shares_of_values(y, weights)
+    """Return weights in which common targets count less. They add up to their effective size."""
+    values, shares = tie_shares(y, weights)
     # Roots keep a few heavy rows from hiding a noisy segment. The quantiles use the full weights.
     lowered = np.sqrt(weights) / (1 + shares[values.searchsorted(y)] / _COMMON_SHARE)
     return lowered * lowered.sum() / (lowered @ lowered)
@@ -87,35 +91,39 @@ def _discount_common_targets(y: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def _fit_in_turn(
     smooth: PartRidge, columns: list[BinMeans], sizes: np.ndarray, weights: np.ndarray
-) -> dict[PartRidge | BinMeans, CrossFit]:
-    """Fit the terms that explain most, each to what those before it have left."""
-    ratios = sizes / Ordered(sizes).deviation(weights)
+) -> dict[_Term, CrossFit]:
+    """Fit stagewise: the terms that explain most come first, and each fits what is left."""
+    ratios = sizes / SortedValues(sizes).deviation(weights)
     signal, _ = _signal(ratios, weights)
 
-    def gain(term: PartRidge | BinMeans) -> float:
-        trusted = _trusted(term.fit(signal), signal, weights)
-        return float(mean(np.square(trusted.left_out), weights))
+    def gain(term: _Term) -> float:
+        fit = _calibrated(term.fit(signal), signal, weights)
+        return float(mean(np.square(fit.left_out), weights))
 
-    gains: dict[PartRidge | BinMeans, float] = {column: gain(column) for column in columns}
+    gains: dict[_Term, float] = {column: gain(column) for column in columns}
     chosen = sorted(gains, key=gains.__getitem__, reverse=True)[:_MOST_COLUMNS]
     gains[smooth] = _HANDICAP * gain(smooth)
     fits = {}
     for term in sorted([*chosen, smooth], key=gains.__getitem__, reverse=True):
-        left, slope = _signal(ratios, weights)
-        fits[term] = _trusted(term.fit(left), left, weights).scaled(1 / slope)
+        residuals, slope = _signal(ratios, weights)
+        fits[term] = _calibrated(term.fit(residuals), residuals, weights).scaled(1 / slope)
         ratios = ratios / np.exp(fits[term].left_out)
     return fits
 
 
 def _signal(ratios: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float]:
-    """Return the centred logarithms of the errors' sizes, and their slope in the noise's."""
+    """Return the centred `log(OFFSET + ratios)`, and its mean derivative in `log(ratios)`.
+
+    The ratios are absolute errors over their noise so far. The offset flattens their logarithms,
+    so a fit to these must be divided by that slope.
+    """
     logs = np.log(OFFSET + ratios)
     slope = float(mean(ratios / (OFFSET + ratios), weights))
-    return logs - mean(logs, weights), max(slope, 0.2)  # errors that are mostly 0 give no slope
+    return logs - mean(logs, weights), max(slope, _LEAST_SLOPE)
 
 
-def _trusted(fit: CrossFit, signal: np.ndarray, weights: np.ndarray) -> CrossFit:
-    """Shrink a fit to what holds up on the rows that it left out."""
+def _calibrated(fit: CrossFit, signal: np.ndarray, weights: np.ndarray) -> CrossFit:
+    """Shrink a fit by its calibration slope: that of the signal on its out-of-fold predictions."""
     weighted = weights * fit.left_out
     return fit.scaled(np.clip(weighted @ signal / (weighted @ fit.left_out + TINY), 0, 1))
 

@@ -7,6 +7,7 @@ from scipy.special import expit, logit, ndtri
 
 TINY = 1e-12  # keeps logarithms and ratios finite when a fit is exact
 _STD_COVERAGE = 0.9  # the coverage at which mean +- z * std is calibrated
+_SCALE_LOG_ODDS = 2  # the quantiles at +- this, 12% and 88%, set the scale of unseen tails
 
 
 class Sample(NamedTuple):
@@ -17,7 +18,7 @@ class Sample(NamedTuple):
     bins: list[np.ndarray]  # for each column, the rows' bins
     weights: np.ndarray
     split_groups: np.ndarray  # numbers shared by rows whose errors may be alike, such as a group's
-    parts: np.ndarray  # numbers from 0; a row's noise is judged by a fit to the other parts
+    parts: np.ndarray  # each row's fold in the noise's cross-validation, numbered from 0
 
 
 def bins_of(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
@@ -25,20 +26,22 @@ def bins_of(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
     return edges.searchsorted(values, "right")
 
 
-def hats(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
+def hat_basis(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
     """Return the weights of linear interpolation between the knots: (n_values, n_knots)."""
     return np.transpose([np.interp(values, knots, peak) for peak in np.eye(len(knots))])
 
 
 def knots_at(values: np.ndarray, levels: np.ndarray, least_step: float = 1e-9) -> np.ndarray:
     """Return quantiles of the values, moved apart so that they increase strictly."""
-    return np.quantile(values, levels) + least_step * (
-        np.arange(len(levels)) - len(levels) / 2 + 0.5
-    )
+    from_middle = np.arange(len(levels)) - (len(levels) - 1) / 2
+    return np.quantile(values, levels) + least_step * from_middle
 
 
-def shares_of_values(y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the distinct targets, and the share of the weight that repeats each."""
+def tie_shares(y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distinct targets, and each one's share of the weight, less one row's.
+
+    So a value that occurs once has the share 0.
+    """
     values, places, counts = np.unique(y, return_inverse=True, return_counts=True)
     return values, np.bincount(places, weights) / weights.sum() * (1 - 1 / counts)
 
@@ -54,13 +57,17 @@ def n_effective(weights: np.ndarray) -> float:
 
 
 def design_effect(errors: np.ndarray, sample: Sample) -> float:
-    """Return how many rows say as much as one independent row, given their bounded errors."""
+    """Return how many rows say as much as one independent row.
+
+    It is the cluster-robust variance of the errors' mean, over that of independent rows. Clip the
+    errors first, or an outlier decides.
+    """
     terms = errors * sample.weights
     by_group = np.bincount(sample.split_groups, terms)
     return max(1.0, by_group @ by_group / (terms @ terms + TINY))
 
 
-class Ordered:
+class SortedValues:
     """Values that are sorted once, for quantiles under several weightings."""
 
     def __init__(self, values: np.ndarray, design_effect: float = 1.0) -> None:
@@ -68,22 +75,19 @@ class Ordered:
         self._values, self._design_effect = values[self._order], design_effect
 
     def quantiles(self, weights: np.ndarray, levels: np.ndarray | float) -> np.ndarray:
-        """Return those of a new value, which falls below the i-th of n with chance i / (n + 1).
+        """Return weighted quantiles for a new value, at Weibull's plotting positions.
 
-        Past the values seen, the tails are those of a logistic distribution.
+        A new value falls below the i-th of n with chance i / (n + 1), where n is the effective
+        sample size. Past the values seen, the tails are those of a logistic distribution.
         """
         weights, n_rows = weights[self._order], n_effective(weights) / self._design_effect
-        ranks = weights.cumsum()
-        total, shrinkage = ranks[-1], n_rows / (n_rows + 1)
-        ranks -= weights / 2
-
-        def within(chances: np.ndarray | float) -> np.ndarray:
-            return np.interp(total * (0.5 + (chances - 0.5) / shrinkage), ranks, self._values)
-
-        seen = logit(0.5 + (ranks[[0, -1]] / total - 0.5) * shrinkage)
-        slope, odds = np.diff(within(expit([-2, 2])))[0] / 4, logit(levels)
-        return within(levels) + slope * (odds - np.clip(odds, *seen))
+        midpoints = (weights.cumsum() - weights / 2) / weights.sum()  # (i - 1/2) / n
+        positions = 0.5 + (midpoints - 0.5) * n_rows / (n_rows + 1)  # i / (n + 1)
+        low, high = np.interp(expit([-_SCALE_LOG_ODDS, _SCALE_LOG_ODDS]), positions, self._values)
+        tail_scale, log_odds = (high - low) / (2 * _SCALE_LOG_ODDS), logit(levels)
+        unseen = log_odds - np.clip(log_odds, *logit(positions[[0, -1]]))
+        return np.interp(levels, positions, self._values) + tail_scale * unseen
 
     def deviation(self, weights: np.ndarray) -> float:
-        """Return the deviation of a normal error that has the same 90% quantile as these sizes."""
+        """Return the deviation of a normal error with the 90% quantile of these absolute errors."""
         return float(self.quantiles(weights, _STD_COVERAGE) / ndtri((1 + _STD_COVERAGE) / 2) + TINY)

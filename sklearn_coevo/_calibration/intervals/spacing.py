@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .sample import shares_of_values
+from .sample import tie_shares
 
 _MOST_TIES = 8
-_ROOM = 3.0  # in units of the noise, for a value that all rows have
-_MARGIN = 20.0  # likewise: so far past the least or the greatest target, an end returns to it
+# A tie's room and margin are these, in units of the noise, times its share of the rows.
+_ROOM, _MARGIN = 3.0, 20.0
 _BEND = 5.0  # so large that the square root decides within several times the noise of the bound
 
 
@@ -20,29 +20,30 @@ _BEND = 5.0  # so large that the square root decides within several times the no
 class Spacing:
     """An increasing map from targets to units of the noise.
 
-    At a distance ``d`` from the target's bound, it adds ``bend * sqrt(d)``. Each tie, which is a
-    value that several rows have, opens into a stretch of its own; all of that maps back to it.
-    So does a margin beyond the least and the greatest target, if these are ties.
+    A target at ``d`` noises from the bound maps to ``d + bend * sqrt(d)``. The map also jumps at
+    each tie, which is a value that several rows have. The jump is the tie's room: all of it maps
+    back to the tie. So does a margin beyond the least and the greatest target, if these are ties.
     """
 
     bound: float
     bend: float  # positive above a lower bound, negative below an upper one, and 0 without either
     ties: np.ndarray  # ascending
-    rooms: np.ndarray  # in units of the noise, like `margins`
-    extremes: np.ndarray  # (2,)
-    margins: np.ndarray  # (2,)
+    rooms: np.ndarray  # for each tie; in units of the noise, like `margins`
+    extremes: np.ndarray  # (2,): the least and the greatest target; infinite unless it is a tie
+    margins: np.ndarray  # (2,): below the least, and above the greatest
 
     def errors(self, y: np.ndarray, predicted: np.ndarray, noise: np.ndarray) -> np.ndarray:
-        """Return the images of targets, less those of their predictions."""
-        opened = (1 + np.sign(y[:, None] - self.ties)) @ self.rooms / 2
-        return self._bent(y, noise) + opened - self._bent(predicted, noise)
+        """Return the mapped targets less their predictions, which are bent but do not jump."""
+        jumps = np.heaviside(y[:, None] - self.ties, 0.5) @ self.rooms  # a tie lies mid-room
+        return self._bent(y, noise) + jumps - self._bent(predicted, noise)
 
     def targets(self, errors: np.ndarray, predicted: np.ndarray, noise: np.ndarray) -> np.ndarray:
         """Undo `errors`. The result is exactly a tie if it lies in that tie's room."""
-        images = self._bent(predicted, noise) + errors
-        found = self._unbent(images, noise)
-        for tie, passed in zip(self.ties, self.rooms.cumsum(), strict=True):
-            found = np.minimum(found, np.maximum(tie, self._unbent(images - passed, noise)))
+        mapped = self._bent(predicted, noise) + errors
+        found = self._unbent(mapped, noise)
+        for tie, jumps in zip(self.ties, self.rooms.cumsum(), strict=True):
+            # A result past this tie loses the jumps so far, but falls no lower than the tie.
+            found = np.minimum(found, np.maximum(tie, self._unbent(mapped - jumps, noise)))
         # Move back towards the extremes, but by no more than their margins.
         below, above = self.margins[:, None] * noise
         return found.clip(*self.extremes).clip(found - above, found + below)
@@ -51,27 +52,30 @@ class Spacing:
         distances = (values - self.bound) / noise
         return distances + self.bend * np.sqrt((np.sign(self.bend) * distances).clip(0))
 
-    def _unbent(self, images: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    def _unbent(self, mapped: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        """Undo `_bent`, which is a quadratic in the root of the distance."""
         half = abs(self.bend) / 2
-        roots = np.sqrt(half**2 + (np.sign(self.bend) * images).clip(0)) - half
-        return self.bound + noise * (images - self.bend * roots)
+        roots = np.sqrt(half**2 + (np.sign(self.bend) * mapped).clip(0)) - half
+        return self.bound + noise * (mapped - self.bend * roots)
 
 
 def learn_spacing(
     y: np.ndarray, weights: np.ndarray, limits: np.ndarray, strength: float
 ) -> Spacing:
-    """Return the spacing of targets within these limits. With a `strength` of 0 it is even."""
-    values, shares = shares_of_values(y, weights)
+    """Return the spacing of targets within these limits. A `strength` of 0 makes it linear."""
+    values, shares = tie_shares(y, weights)
     commonest = np.sort(np.argsort(-shares, kind="stable")[:_MOST_TIES])
     tied = commonest[shares[commonest] > 0]
     has_floor, has_ceiling = np.isfinite(limits)
-    side = int(has_floor) - int(has_ceiling)
-    bound = {1: limits[0], -1: limits[1], 0: 0.0}[side]
+    if has_floor == has_ceiling:
+        bound, bend = 0.0, 0.0
+    else:
+        bound, bend = (limits[0], _BEND) if has_floor else (limits[1], -_BEND)
     # An extreme that no two rows share has no margin, and need not be saved.
     extremes = np.where(shares[[0, -1]] > 0, values[[0, -1]], [-np.inf, np.inf])
     return Spacing(
         bound=float(bound),
-        bend=strength * side * _BEND,
+        bend=strength * bend,
         ties=values[tied],
         rooms=strength * _ROOM * shares[tied],
         extremes=extremes,
