@@ -35,7 +35,7 @@ def _spread(old: Record) -> Record:
     noises, shapes = [], []
     for k, knots in enumerate(old["knots"]):
         line = {"knots": knots, "heights": old["heights"][k], "bounds": old["bounds"][:, k]}
-        noises.append({TAG: "noise", "edges": {}, "steps": {}} | line)
+        noises.append({TAG: "noise", "bins": [], "steps": []} | line)
         grid = {"knots": knots, "noise_knots": np.zeros(1), "deviations": np.ones((len(knots), 1))}
         quantiles = old["quantiles"][k][:, None]
         shapes.append({TAG: "shape", "quantiles": quantiles, "spacing": spacing} | grid)

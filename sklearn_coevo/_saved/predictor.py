@@ -4,6 +4,7 @@ To add, drop or reinterpret a key after a release, raise the format's version an
 states, as `format_2` does.
 """
 
+from .._calibration.intervals.bins import Bins
 from .._calibration.intervals.drift import Drift
 from .._calibration.intervals.errors import Errors
 from .._calibration.intervals.noise import Noise
@@ -51,7 +52,8 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "network": (RBFNetwork, "centers widths tilts weights bias slopes"),
     "spread": (Spread, "errors drift anchors overshoot_weights far_variance unknown_variances"),
     "errors": (Errors, "readout noises shapes ties"),
-    "noise": (Noise, "knots heights edges steps bounds"),
+    "noise": (Noise, "knots heights bins steps bounds"),
+    "bins": (Bins, "column edges period"),
     "shape": (Shape, "knots noise_knots quantiles deviations spacing"),
     "spacing": (Spacing, "bound bend ties rooms extremes margins"),
     "drift": (Drift, "numbers variances"),

@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import linear_model
 
+from sklearn_coevo._calibration.intervals.bins import Bins, _edges
 from sklearn_coevo._calibration.intervals.drift import _Curves
-from sklearn_coevo._calibration.intervals.errors import _edges
-from sklearn_coevo._calibration.intervals.sample import SortedValues, bins_of
+from sklearn_coevo._calibration.intervals.sample import SortedValues
 from sklearn_coevo._calibration.intervals.smoothers import BinMeans, PartRidge
 from sklearn_coevo._calibration.intervals.spacing import learn_spacing
 from sklearn_coevo._inputs.reading.columns import Number
@@ -66,9 +66,9 @@ def test_a_new_value_falls_below_the_ith_of_n_with_chance_i_over_n_plus_1():
 
 def test_few_values_a_spike_and_gaps_have_bins_of_their_own():
     few = np.repeat([0, 1, 2, 7, np.nan], [900, 2, 50, 1, 5])
-    assert len(set(bins_of(few, _edges(few, Number())))) == 5
+    assert len(set(Bins(0, _edges(few, Number())).of(few[:, None]))) == 5
     spiked = np.r_[np.zeros(500), np.arange(1, 500)]
-    assert bins_of(spiked, _edges(spiked, Number())).tolist().count(0) == 500
+    assert Bins(0, _edges(spiked, Number())).of(spiked[:, None]).tolist().count(0) == 500
     assert _edges(np.full(3, np.nan), Number()).tolist() == [np.inf]
 
 

@@ -141,3 +141,31 @@ def test_the_calm_before_a_launch_does_not_inflate_a_forecast(rng):
     model = defaults().fit(X[:1100], y[:1100])
     assert coverage(model, X[1100:], y[1100:]) > 0.8
     assert widths(model, X[1100:]).mean() < 3 * 3.29 * np.sqrt(20)
+
+
+@pytest.mark.parametrize("cycle", ["winter", "Saturday"])
+def test_noise_that_comes_round_is_forecast(rng, cycle):
+    X = pd.DataFrame({"date": pd.date_range("2021-01-01", "2024-09-30")})
+    dates, is_past = X["date"].dt, X["date"] < "2023-10-01"
+    is_noisy = dates.month.isin([11, 12, 1, 2]) if cycle == "winter" else dates.day_of_week == 5
+    y = rng.normal(200, np.where(is_noisy, 20, 4))
+    model = defaults().fit(X[is_past], y[is_past])
+    assert coverage(model, X[is_noisy & ~is_past], y[is_noisy & ~is_past]) > 0.78
+    assert widths(model, X[~is_noisy & ~is_past]).mean() < 1.6 * 3.29 * 4
+
+
+def test_a_common_largest_value_does_not_lend_its_noise_to_the_next_ones(rng):
+    x = np.where(rng.random(6000) < 0.3, 999, rng.random(6000))
+    X, y = x[:, None], rng.normal(0, np.where(x == 999, 2, 20))
+    highest = np.flatnonzero((x > 0.92) & (x < 1) & (np.arange(6000) >= 2000))
+    assert coverage(defaults().fit(X[:2000], y[:2000]), X[highest], y[highest]) > 0.82
+
+
+def test_days_that_are_always_zero_do_not_make_the_future_look_remote(rng):
+    X = daily(758)
+    is_open = np.arange(758) % 7 > 0
+    y = rng.poisson(120 * is_open)
+    model = defaults(loss="poisson", cv=TimeSeriesSplit(4, test_size=28)).fit(X[:730], y[:730])
+    found = widths(model, X[730:])
+    assert found[is_open[730:]].mean() < 1.8 * 3.29 * np.sqrt(120)
+    assert found[~is_open[730:]].mean() < 25

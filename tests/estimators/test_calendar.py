@@ -81,8 +81,9 @@ def test_a_readable_model_names_the_day_of_the_month():
     ("days", "ordinary"),
     [
         (np.arange(16), slice(0, 16)),
-        (np.r_[np.arange(15), 28], slice(0, 16)),
-        (np.r_[np.arange(15), 29], slice(0, 15)),
+        (100 * np.r_[np.arange(15), 28], slice(0, 16)),
+        (100 * np.r_[np.arange(15), 29], slice(0, 15)),
+        (np.r_[np.arange(92), 366 + np.arange(3)], slice(0, 95)),  # the next summer begins
         (np.r_[-900, np.arange(14), 900], slice(1, 15)),
         (np.r_[np.arange(8), 900 + np.arange(8)], slice(0, 16)),  # two campaigns
         (np.r_[np.arange(365), 800 + np.arange(45)], slice(0, 410)),  # it goes on after a pause

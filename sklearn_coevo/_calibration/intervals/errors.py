@@ -8,17 +8,16 @@ from sklearn.utils import gen_batches
 
 from ..._engine.held_out import HeldOut
 from ..._inputs.data import Data
-from ..._inputs.reading.columns import Category, ColumnType
 from ..._learning.losses import Loss
 from ..._rbf.network import RBFNetwork
+from .bins import learn_bins
 from .noise import OFFSET, Noise, NoiseFit, learn_noise
-from .sample import TINY, Sample, bins_of, design_effect, mean, n_effective
+from .sample import TINY, Sample, design_effect, mean, n_effective
 from .shape import Evidence, Shape, learn_shape
 
 _NEURONS = 128  # that the noise is read from; more would cost time and tell little more
 _BLOCK_ROWS = 512  # whose activations fit in the cache
 _N_PARTS = 8  # of the cross-validation that decides how far the noise follows each term
-_N_BINS = 12  # of a number
 # The merged network errs less than one island does on new rows, and more than on its own. Its gain
 # is about this power of the ratio between the two, unless it has learned its rows by heart.
 _OWN_POWER, _LEAST_OWN_RATIO = 0.55, 0.6
@@ -143,24 +142,8 @@ def _sample(readout: RBFNetwork, cells: np.ndarray, held_out: HeldOut, data: Dat
     if data.splits and len(data.splits) > 1:
         for number, (_, test) in enumerate(data.splits):
             parts[np.isin(positions, test)] = number % _N_PARTS
-    columns = np.ascontiguousarray(cells.T, np.float64)
-    edges = list(map(_edges, columns, data.preprocessor.columns.types))
+    binned = {bins: bins.of(cells) for bins in learn_bins(cells, data.preprocessor)}
     blocks = gen_batches(len(positions), _BLOCK_ROWS)
     activations = np.vstack([readout.activations(held_out.features[rows]) for rows in blocks])
     weights = held_out.weights.astype(np.float64)
-    return Sample(
-        activations, edges, list(map(bins_of, columns, edges)), weights, split_groups, parts
-    )
-
-
-def _edges(values: np.ndarray, column_type: ColumnType) -> np.ndarray:
-    """Return the edges of a bin for each level, or of bins of equally many rows or values."""
-    if isinstance(column_type, Category):
-        return np.r_[np.arange(len(column_type.levels)), np.inf]  # a new level lies below them all
-    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    shares = np.arange(1, _N_BINS) / _N_BINS
-    # A cut comes after so many distinct values. One that fills many rows gets a cut behind it.
-    by_rows = 1 + counts.cumsum().searchsorted(shares * counts.sum())
-    after = np.union1d(by_rows, np.ceil(shares * len(distinct)).astype(np.intp))
-    after = after[(after > 0) & (after < len(distinct))]
-    return np.r_[distinct[after - 1] / 2 + distinct[after] / 2, np.inf]
+    return Sample(activations, binned, weights, split_groups, parts)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .sample import TINY, Sample, SortedValues, bins_of, hat_basis, knots_at, mean, tie_shares
+from .bins import Bins
+from .sample import TINY, Sample, SortedValues, hat_basis, knots_at, mean, tie_shares
 from .smoothers import BinMeans, CrossFit, PartRidge
 
 _KNOT_LEVELS = np.array([0.02, 0.15, 0.35, 0.6, 0.85, 0.98])  # quantiles of the predictions
@@ -30,15 +31,15 @@ class Noise:
 
     knots: np.ndarray  # predictions
     heights: np.ndarray  # at the knots
-    edges: dict[int, np.ndarray]  # by column: see `bins_of`
-    steps: dict[int, np.ndarray]  # by column: a height for each bin
+    bins: list[Bins]
+    steps: list[np.ndarray]  # for each of those, a height in each bin
     bounds: np.ndarray  # the range that the logarithm had on held-out rows
 
     def size(self, predicted: np.ndarray, by_neurons: np.ndarray, block: np.ndarray) -> np.ndarray:
         """Return the noise (n_rows,), given the neurons' term and a `block` of rows as read."""
         logs = by_neurons + np.interp(predicted, self.knots, self.heights)
-        for column, edges in self.edges.items():
-            logs += self.steps[column][bins_of(block[:, column], edges)]
+        for bins, steps in zip(self.bins, self.steps, strict=True):
+            logs += steps[bins.of(block)]
         return np.exp(logs.clip(*self.bounds))
 
 
@@ -56,26 +57,26 @@ def learn_noise(sample: Sample, y: np.ndarray, predicted: np.ndarray) -> NoiseFi
     knots = knots_at(predicted, _KNOT_LEVELS)
     inputs = np.hstack([sample.activations, hat_basis(predicted, knots)])
     smooth = PartRidge(inputs, _RIDGE_PENALTY, weights, sample.parts)
-    columns = [
-        BinMeans(bins, len(edges) + 1, weights, sample.parts)
-        for bins, edges in zip(sample.bins, sample.edges, strict=True)
-    ]
-    fits = _fit_in_turn(smooth, columns, sizes, weights)
+    columns = {
+        bins: BinMeans(places, len(bins), weights, sample.parts)
+        for bins, places in sample.binned.items()
+    }
+    fits = _fit_in_turn(smooth, list(columns.values()), sizes, weights)
 
     logs = sum(fit.left_out for fit in fits.values())
     # The terms give only the relative noise. The intercept makes it a standard deviation.
     intercept = np.log(SortedValues(sizes / np.exp(logs)).deviation(weights))
     by_neuron, by_knot = np.split(fits[smooth].coef, [-len(knots)])
     steps = {
-        j: _with_unseen_bins(fits[one].coef, sample.bins[j], weights)
-        for j, one in enumerate(columns)
+        bins: _with_unseen_bins(fits[one].coef, sample.binned[bins], weights)
+        for bins, one in columns.items()
         if one in fits and fits[one].coef.any()
     }
     noise = Noise(
         knots=knots,
         heights=intercept + fits[smooth].intercept + by_knot,
-        edges={j: sample.edges[j] for j in steps},
-        steps=steps,
+        bins=list(steps),
+        steps=list(steps.values()),
         bounds=intercept + np.array([np.min(logs), np.max(logs)]),
     )
     return NoiseFit(noise, by_neuron, np.exp(intercept + logs))

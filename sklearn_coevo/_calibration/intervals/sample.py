@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit, ndtri
 
+from .bins import Bins
+
 TINY = 1e-12  # keeps logarithms and ratios finite when a fit is exact
 _STD_COVERAGE = 0.9  # the coverage at which mean +- z * std is calibrated
 _SCALE_LOG_ODDS = 2  # the quantiles at +- this, 12% and 88%, set the scale of unseen tails
@@ -14,16 +16,10 @@ class Sample(NamedTuple):
     """The held-out rows, as all outputs share them."""
 
     activations: np.ndarray  # (n_rows, n_neurons)
-    edges: list[np.ndarray]  # of each column's bins: see `bins_of`
-    bins: list[np.ndarray]  # for each column, the rows' bins
+    binned: dict[Bins, np.ndarray]  # each row's bin
     weights: np.ndarray
     split_groups: np.ndarray  # numbers shared by rows whose errors may be alike, such as a group's
     parts: np.ndarray  # each row's fold in the noise's cross-validation, numbered from 0
-
-
-def bins_of(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """Return the values' bins. The last edge is infinite, so that gaps have the last bin."""
-    return edges.searchsorted(values, "right")
 
 
 def hat_basis(values: np.ndarray, knots: np.ndarray) -> np.ndarray:

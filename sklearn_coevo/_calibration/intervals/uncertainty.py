@@ -32,6 +32,10 @@ def learn_uncertainty(
     """
     errors = learn_errors(network, loss, held_out, data, rng)
     noise_variances = np.exp([2 * np.median(one.heights) for one in errors.noises]).clip(max=1)
+    # Under a log link, a target that is always 0 on some rows makes effects as large as can be.
+    rows = data.rows
+    target_variances = rows.weights @ np.square(rows.targets - rows.mean_targets())
+    effects = effects if loss.log_range is None else effects.clip(max=2 * target_variances)
     variances = effects / 2 + _LEAST_STRENGTH * noise_variances
     strengths = variances.mean(axis=1)
     total = float(strengths.sum() + noise_variances.mean())  # about the target's variance

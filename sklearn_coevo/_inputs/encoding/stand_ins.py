@@ -6,6 +6,7 @@ from .numbers import Map
 
 NO_STAND_INS = np.array([-np.inf, -np.inf, np.inf, np.inf])  # as `stand_in_limits`
 _DATES_PER_STAND_IN = 8  # on each side, at most one distinct date in so many is a stand-in
+_LEAST_SPAN = 365.0  # in days: the start of the next season is no stand-in
 _HEIGHTS = (2.0, 4.0)  # of the nearest and the farthest, in the feature that marks them
 # A date counts as a stand-in within this share of the empty stretch before one, and within a day
 # beyond it. It may arrive with a time of day, or in another zone.
@@ -22,7 +23,7 @@ def ordinary_dates(days: np.ndarray) -> slice:
     first = len(days) // _DATES_PER_STAND_IN
     last = len(days) - 1 - first
     while True:
-        span = days[last] - days[first]
+        span = max(days[last] - days[first], _LEAST_SPAN)
         n_early, n_late = np.sum(days < days[first] - span), np.sum(days > days[last] + span)
         earliest, latest = days[first] - span * max(1, n_early), days[last] + span * max(1, n_late)
         reached = np.flatnonzero((earliest <= days) & (days <= latest))
