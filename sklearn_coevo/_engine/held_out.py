@@ -22,6 +22,7 @@ class HeldOut(NamedTuple):
     weights: np.ndarray
     outputs: np.ndarray  # (n_rows, n_outputs)
     positions: np.ndarray  # in the data's rows, or in its validation rows if the user gave some
+    chose_the_model: bool = True  # False for a pilot's rows, which had no say in anything
 
 
 class HeldOutPool:

@@ -80,7 +80,7 @@ def pilot_outputs(plan: Plan, data: Data, run: Run, deadline: float) -> HeldOut 
 
     The pilot only calibrates. None means that no row can be spared.
     """
-    if not n_groups_to_hold_out(data, tuning.PILOT_FRACTION):
+    if not n_groups_to_hold_out(data.grouping, tuning.PILOT_FRACTION):
         return None
     fold = make_folds(data, tuning.PILOT_FRACTION, 1, np.random.default_rng(run.seed))[0]
     blind = replace(fold, validation=fold.training, everything=fold.training)
@@ -91,7 +91,8 @@ def pilot_outputs(plan: Plan, data: Data, run: Run, deadline: float) -> HeldOut 
     rows = fold.validation
     features, index = rows.features[rows.index], rows.index
     outputs = _run(short, blind, run.seed, deadline).predict(features)
-    return HeldOut(features, rows.targets[index], rows.weights[index], outputs, index)
+    own = features, rows.targets[index], rows.weights[index]
+    return HeldOut(*own, outputs, index, chose_the_model=False)
 
 
 def _shortened(plan: Plan) -> Plan:

@@ -47,7 +47,8 @@ class Plan:
     loss: Loss
     screen: Screen | None
     layout: Layout
-    source: np.ndarray  # the user's column of each feature that neurons see
+    seen: np.ndarray  # the features that neurons see: a row for each island, or one for all
+    source: np.ndarray  # numbers shared by those of them that come from one column
     lines: np.ndarray  # the features in which a straight line is one in the user's column
     n_rows: int
     validates: bool  # there are held-out rows
@@ -84,15 +85,17 @@ class Plan:
 def make_plan(settings: Settings, loss: Loss, data: Data, screen: Screen | None = None) -> Plan:
     """Return the plan for these rows."""
     rows = data.rows
-    n_held_out = n_groups_to_hold_out(data, settings.validation_fraction)
+    n_held_out = n_groups_to_hold_out(data.grouping, settings.validation_fraction)
     validates = bool(data.validation or data.splits or n_held_out)
+    seen = _seen_features(data, is_split=bool(data.splits or n_held_out) and not data.validation)
     return Plan(
         settings=settings,
         # Without a refit there is no last solve to sharpen a quantile's corner in.
         loss=(loss if settings.refit else loss.sharpened()).for_rows(rows),
         screen=screen,
-        layout=Layout(rows.n_features, rows.n_outputs, settings.tilt),
-        source=data.preprocessor.source[: rows.n_features],
+        layout=Layout(seen.shape[1], rows.n_outputs, settings.tilt),
+        seen=seen,
+        source=_common_source(data.preprocessor.source[seen]),
         lines=_lines(data),
         n_rows=len(rows),
         validates=validates,
@@ -100,6 +103,18 @@ def make_plan(settings: Settings, loss: Loss, data: Data, screen: Screen | None 
         n_islands=len(data.splits) if data.splits else settings.n_islands,
         effort=_effort(settings, len(rows), rows.n_outputs, validates),
     )
+
+
+def _seen_features(data: Data, is_split: bool) -> np.ndarray:
+    if not data.views:
+        return np.arange(data.rows.n_features)[None]
+    return np.array([view.seen for view in (data.views[:-1] if is_split else data.views[-1:])])
+
+
+def _common_source(sources: np.ndarray) -> np.ndarray:
+    """Return the features' columns. Where islands differ, a feature counts as a column itself."""
+    own = sources.max(initial=0) + 1 + np.arange(sources.shape[1])
+    return np.where((sources == sources[0]).all(axis=0), sources[0], own)
 
 
 def _describes_one_kind(settings: Settings) -> bool:

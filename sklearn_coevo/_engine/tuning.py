@@ -158,6 +158,7 @@ MIXING_ROWS = 2500  # of each island's validation rows, for blending and calibra
 VALIDATION_ROWS = 10_000  # more would cost time in every generation, and tell little more
 REFIT_ROWS = 250_000
 TIME_RESERVE = 0.15  # the share of `max_time` that is left for the refit and the calibration
+LINEAR_SCORE_TIME = 0.3  # the share that a wide table's linear model may take
 
 # A fit without validation rows calibrates on a pilot, which holds out this share of the rows.
 PILOT_FRACTION = 0.25

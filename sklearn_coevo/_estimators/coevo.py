@@ -14,7 +14,7 @@ from .._calibration.trends import limit_trends
 from .._checks import check_count, check_flag
 from .._engine.architectures import architectures_for
 from .._engine.finishing import finish
-from .._engine.folds import make_folds
+from .._engine.folds import make_folds, wide_options
 from .._engine.held_out import HeldOut
 from .._engine.memory import refuse_absurd_memory
 from .._engine.pilot import pilot_noise, pilot_outputs, with_weighted_outputs
@@ -25,6 +25,7 @@ from .._engine.streams import Stream
 from .._engine.workers import one_blas_thread
 from .._explain.importance import column_effects
 from .._explain.link_contributions import link_values
+from .._explain.mixtures import Background, share_contributions, share_effects
 from .._explain.neurons import Explanation, strongest
 from .._explain.prototypes import prototypes
 from .._explain.shapley import shapley_values
@@ -207,8 +208,8 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         earlier = self._run_to_continue()
         seed = earlier.seed if earlier else draw_seed(self.random_state)
         options = {"cv": seeded(self.cv, seed), "categorical_features": self.categorical_features}
-        robust = settings.preprocessing == "robust"
-        data = self._prepare(Arguments(X, y, **metadata, **options, robust=robust), loss)
+        robust, wide = settings.preprocessing == "robust", wide_options(settings, seed, deadline)
+        data = self._prepare(Arguments(X, y, **metadata, **options, robust=robust, wide=wide), loss)
 
         plan = make_plan(settings, loss, data, screen)
         refuse_absurd_memory(plan)
@@ -276,6 +277,8 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
             network, data.rows, preprocessor.source, len(preprocessor.typical), rng
         )
         totals = effects.sum(axis=1)
+        if preprocessor.reduction:
+            totals = share_effects(totals, preprocessor.reduction)
         limited = replace(data.features, preprocessor=limit_trends(network, data, rng))
         data = replace(data, features=limited)
         return {
@@ -318,7 +321,10 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         preprocessor = self._preprocessor
         if self._converted and "centers" in self._converted:
             return preprocessor.columns.restore(np.array(self._converted["centers"]))
-        return preprocessor.columns.restore(preprocessor.inverse_transform(self.network_.centers))
+        centers = preprocessor.inverse_transform(self.network_.centers)
+        if preprocessor.reduction:
+            centers = preprocessor.reduction.restore(centers)
+        return preprocessor.given.restore(centers)
 
     @property
     def populations_(self) -> list[dict[str, np.ndarray]]:
@@ -350,28 +356,32 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         ndarray of shape (n_samples, n_features + 1) or (n_samples, n_features + 1, n_outputs)
             A value for each column, and last the base value: the background's mean output.
         """
-        blocks, others = self._read(X), self._background(background)
+        blocks, others = self._read_given(X), self._background(background)
         found = np.concatenate([self._contributions(block, others) for block in blocks])
         return found[..., 0] if self._is_flat() else found
 
-    def _contributions(self, block: np.ndarray, background: np.ndarray) -> np.ndarray:
-        preprocessor = self._preprocessor
-        both = preprocessor.transform(block), preprocessor.transform(background)
-        game = (self.network_, preprocessor.source, block.shape[1], *both)
-        return shapley_values(*game) + link_values(self._before_inverse_link, *game)
+    def _contributions(self, block: np.ndarray, background: Background) -> np.ndarray:
+        preprocessor, network = self._preprocessor, self.network_
+        rows = preprocessor.reduce(block)
+        both = preprocessor.transform(rows), preprocessor.transform(background.rows)
+        game = (network, preprocessor.source, len(preprocessor.typical), *both)
+        values = shapley_values(*game) + link_values(self._before_inverse_link, *game)
+        if preprocessor.reduction:
+            return share_contributions(values, network, preprocessor, block, background)
+        return values
 
-    def _background(self, given: ArrayLike | None) -> np.ndarray:
-        if given is None:
-            if self._summary is None:
-                raise ValueError(
-                    "This model was saved by a release that kept no default background. Pass some "
-                    "training rows as background, or fit it again."
-                )
-            return self._summary.background
-        try:
-            return self._preprocessor.columns.read(given, self)
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"background cannot be read as X was. {error}") from error
+    def _background(self, given: ArrayLike | None) -> Background:
+        if given is not None:
+            try:
+                return Background.of(self._preprocessor.read_given(given, self), self._preprocessor)
+            except (TypeError, ValueError) as error:
+                raise ValueError(f"background cannot be read as X was. {error}") from error
+        if self._summary is None:
+            raise ValueError(
+                "This model was saved by a release that kept no default background. Pass some "
+                "training rows as background, or fit it again."
+            )
+        return Background.default(self._summary, self._preprocessor)
 
     def explain(self, X: ArrayLike, n_top: int = 5) -> Explanation:
         """Name the neurons that contribute most to each row's output.
@@ -410,7 +420,10 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
             return self.centers_[neurons]
         named, places = np.unique(neurons, return_inverse=True)
         found = prototypes(self.network_, named, self._preprocessor, self._summary)
-        return self._preprocessor.columns.restore(found)[places.reshape(neurons.shape)]
+        if reduction := self._preprocessor.reduction:
+            found, own = np.full((len(found), reduction.n_columns), np.nan), found
+            found[:, reduction.kept] = own[:, : len(reduction.kept)]
+        return self._preprocessor.given.restore(found)[places.reshape(neurons.shape)]
 
 
 def _signature(plan: Plan, data: Data) -> dict[str, Any]:

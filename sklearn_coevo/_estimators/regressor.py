@@ -15,6 +15,7 @@ from .._engine.pilot import useful_warps
 from .._engine.planning import Plan
 from .._engine.search import Run
 from .._engine.tuning import regression_losses
+from .._explain.gradient import column_gradient
 from .._inputs.data import Arguments, Data, prepare_values, with_warps
 from .._inputs.encoding.targets import Values
 from .._inputs.reading.columns import Category
@@ -283,20 +284,21 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
             In the target's units for each unit of the column, or for each day of a date, time or
             duration. NaN for a category and for a gap.
         """
-        found = np.concatenate([self._gradient(block) for block in self._read(X)])
+        found = np.concatenate([self._gradient(block) for block in self._read_given(X)])
         return self._target.shape(found)
 
     def _gradient(self, block: np.ndarray) -> np.ndarray:
-        preprocessor, features = self._preprocessor, self._preprocessor.transform(block)
-        by_feature = self.network_.gradient(features) * preprocessor.derivatives(block)[:, None]
-        found = np.zeros((block.shape[1], len(block), by_feature.shape[1]))
-        np.add.at(found, preprocessor.source, by_feature.transpose(2, 0, 1))
+        preprocessor, narrow = self._preprocessor, self._preprocessor.reduce(block)
+        found = column_gradient(self.network_, preprocessor, narrow)
         if self._log_range is not None or self._target.warps:
-            found *= self._inverse_link_derivative(self._outputs_of(features))
-        found[np.isnan(block.T)] = np.nan
-        is_category = [isinstance(one, Category) for one in preprocessor.columns.types]
-        found[is_category] = np.nan
-        return found.transpose(1, 0, 2)
+            outputs = self._outputs_of(preprocessor.transform(narrow))
+            found *= self._inverse_link_derivative(outputs)[:, None]
+        if preprocessor.reduction:
+            found = preprocessor.reduction.gradient(block, found)
+        found[np.isnan(block)] = np.nan
+        given = preprocessor.given
+        found[:, [j for j in given.others if isinstance(given.types[j], Category)]] = np.nan
+        return found
 
     def _before_inverse_link(self, outputs: np.ndarray) -> np.ndarray:
         if self._log_range is None:

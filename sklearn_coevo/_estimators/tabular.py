@@ -10,10 +10,12 @@ from numpy.typing import ArrayLike
 from scipy.special import expit, log_expit, log_softmax, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags, check_random_state, gen_batches
 
 from .._inputs.encoding.preprocessor import Preprocessor
 from .._inputs.encoding.targets import Classes
+from .._inputs.reading.containers import dense
+from .._inputs.reading.table import BLOCK_CELLS
 from .._saved.persistence import PlainStateMixin
 
 
@@ -72,10 +74,17 @@ class TabularEstimator(PlainStateMixin, BaseEstimator):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call 'fit' first.")
 
     def _read(self, X: Any) -> Iterator[np.ndarray]:
-        """Yield blocks of rows, as the preprocessor's `columns` reads them."""
+        """Yield blocks of rows, with the preprocessor's `columns`."""
         self._require_fitted()
-        matrix = self._preprocessor.columns.read(X, self)
+        matrix = self._preprocessor.read(X, self)
         return (matrix[block] for block in self._preprocessor.blocks(len(matrix)))
+
+    def _read_given(self, X: Any) -> Iterator[np.ndarray]:
+        """Yield blocks of rows that have all the user's columns, also if the table is wide."""
+        self._require_fitted()
+        matrix = self._preprocessor.read_given(X, self)
+        size = max(16, BLOCK_CELLS // (2 * max(matrix.shape[1], len(self._preprocessor.source))))
+        return (dense(matrix[rows]) for rows in gen_batches(matrix.shape[0], size))
 
     def _outputs(self, X: Any) -> np.ndarray:
         """Return the model's raw outputs, of shape (n_samples, n_outputs)."""

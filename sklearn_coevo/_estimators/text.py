@@ -9,6 +9,7 @@ from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
 from .._checks import check_count
+from .._explain.columns import column_names
 from .._explain.text import network_text
 from .._explain.wording import loose, number, quoted
 from .access import coevo_model, unwrap
@@ -52,8 +53,11 @@ def export_text(model: Any, *, max_levels: int | None = 4) -> str:
     if steps:
         notes.append("The columns and units are those that leave the pipeline's earlier steps.")
         is_named = all(hasattr(step, "get_feature_names_out") for _, step in steps)
-        if is_named and preprocessor.columns.names is None:
+        if is_named and preprocessor.given.names is None:
             names = Pipeline(steps).get_feature_names_out().tolist()
+            if reduction := preprocessor.reduction:
+                mixtures = column_names(preprocessor.columns)[len(reduction.kept) :]
+                names = [names[j] for j in reduction.kept] + mixtures
             preprocessor = replace(preprocessor, columns=replace(preprocessor.columns, names=names))
     return network_text(fitted.network_, preprocessor, fitted._summary, subject, notes, max_levels)
 

@@ -52,7 +52,7 @@ class ColumnAspects:
 
 def describe_column(preprocessor: Preprocessor, summary: Summary, j: int) -> ColumnAspects:
     """Return the aspects of a column that has features."""
-    name, column_type = plain(column_names(preprocessor)[j]), preprocessor.columns.types[j]
+    name, column_type = plain(column_names(preprocessor.columns)[j]), preprocessor.columns.types[j]
     places, typical = np.flatnonzero(preprocessor.source == j), preprocessor.typical[j]
     unit = "unit" if isinstance(column_type, Number) else "day"
 

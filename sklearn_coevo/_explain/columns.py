@@ -5,11 +5,21 @@ from dataclasses import replace
 import numpy as np
 
 from .._inputs.encoding.preprocessor import Preprocessor
+from .._inputs.reading.table import Columns
 
 
-def column_names(preprocessor: Preprocessor) -> list[str]:
+def column_names(columns: Columns) -> list[str]:
     """Return the columns' names, or scikit-learn's stand-ins for them."""
-    return preprocessor.columns.names or [f"x{j}" for j in range(len(preprocessor.typical))]
+    return columns.names or [f"x{j}" for j in range(len(columns.types))]
+
+
+def varying_numbers(preprocessor: Preprocessor) -> np.ndarray:
+    """Return the user's columns that are no categories, and varied in the training rows."""
+    own, reduction = np.array(list(number_features(preprocessor)), np.intp), preprocessor.reduction
+    if reduction is None:
+        return own
+    mixed = reduction.scaling.numbers[reduction.scaling.gains > 0]
+    return np.union1d(reduction.kept[own[own < len(reduction.kept)]], mixed)
 
 
 def number_features(preprocessor: Preprocessor) -> dict[int, int]:

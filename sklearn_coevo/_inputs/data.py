@@ -2,7 +2,7 @@
 
 import hashlib
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -15,12 +15,16 @@ from .encoding.numbers import numbers_of, robust_map
 from .encoding.preprocessor import Preprocessor
 from .encoding.targets import Classes, Coding, Values, weigh_classes
 from .encoding.warp import Warp
+from .grouping import Grouping, Split
 from .near_copies import near_copies
 from .observations import cap_weights, observe
 from .reading.columns import UNKNOWN, Category
+from .reading.containers import dense
 from .reading.splits import read_splits, training_and_test
 from .reading.table import BLOCK_CELLS, Columns, learn_columns, note_features
 from .reading.vectors import check_weights, read_groups, read_labels, read_values
+from .wide.table import WideOptions, WideRows, WideTable, is_wide
+from .wide.views import View, views_of
 
 Target = TypeVar("Target", Classes, Values)
 
@@ -38,6 +42,7 @@ class Arguments:
     cv: Any = None
     categorical_features: Any = "from_dtype"
     robust: bool = False
+    wide: WideOptions | None = None  # without them, neurons see all columns of any table
 
 
 @dataclass(frozen=True)
@@ -62,15 +67,28 @@ class Data(Generic[Target]):
     split_groups: np.ndarray  # numbers from 0, shared by rows that must be held out together
     can_validate: np.ndarray  # False for rows that every island trains on
     is_grouped: bool  # the split groups are the user's groups
-    splits: list[tuple[np.ndarray, np.ndarray]] | None  # the user's own
+    splits: list[Split] | None  # the user's own
     validation: Rows | None
     fingerprint: str
     as_read: RowsAsRead
+    # A wide table's features depend on the splits, so these are dealt first. It has a view for each
+    # of them or of the user's, and last one for all rows.
+    dealt: list[Split] = field(default_factory=list)
+    views: list[View] = field(default_factory=list)
 
     @property
     def preprocessor(self) -> Preprocessor:
         """Return how new rows get their features."""
         return self.features.preprocessor
+
+    @property
+    def grouping(self) -> Grouping:
+        """Return what it takes to hold out some rows."""
+        return Grouping(self.split_groups, self.can_validate, self.is_grouped, self.rows.targets)
+
+    def view(self, split: int = -1) -> View:
+        """Return what the island of a split sees, or by default one that trains on all rows."""
+        return self.views[split] if self.views else View(self.features.linear)
 
 
 def prepare_classes(estimator: BaseEstimator, given: Arguments, class_weight: Any) -> Data[Classes]:
@@ -145,6 +163,7 @@ class _DistinctTrainingRows:
     groups: np.ndarray | None
     sides: list[np.ndarray]
     digest: bytes
+    wide: WideTable | None  # if there is one, the columns and the matrix are its sketch
 
     @property
     def is_grouped(self) -> bool:
@@ -166,7 +185,13 @@ class _DistinctTrainingRows:
         """Return Kish's effective sample size, less the near-copies."""
         return self.shares.mean() / np.square(self.weights).sum()
 
-    def splits(self) -> list[tuple[np.ndarray, np.ndarray]]:
+    @property
+    def grouping(self) -> Grouping:
+        """Return what it takes to hold out some rows."""
+        can_validate = self.can_validate | self.is_grouped
+        return Grouping(self.split_groups, can_validate, self.is_grouped, self.targets)
+
+    def splits(self) -> list[Split]:
         """Return the training rows and the test rows of each of the user's splits."""
         return [training_and_test(side, self.copy_groups, self.can_validate) for side in self.sides]
 
@@ -179,13 +204,15 @@ def _read_training_rows(
         raise ValueError("X_val and cv both choose the validation rows: give only one of them.")
     if (given.X_val is None) != (given.y_val is None):
         raise ValueError("X_val and y_val must be given together.")
-    read, matrix = learn_columns(given.X, weights, given.categorical_features)
+    read, matrix = learn_columns(given.X, weights, given.categorical_features, bool(given.wide))
     note_features(estimator, read)
     groups = read_groups(given.groups, len(y))
     splittable = matrix if isinstance(given.X, dict) else given.X  # splitters would count its keys
     sides = read_splits(given.cv, splittable, given.y, given.groups, groups, classifies)
     apart = np.column_stack([np.empty((len(y), 0)), *([] if groups is None else [groups]), *sides])
     classes = y[:, 0].astype(np.intp) if classifies else np.zeros(len(y), np.intp)
+    wide = WideTable(read, matrix, weights) if given.wide and is_wide(read) else None
+    read, matrix = wide.sketch() if wide else (read, dense(matrix))
     observed = observe(read, matrix, y, classes, apart, weights)
     columns, matrix, index = observed.columns, observed.matrix, observed.index
 
@@ -208,6 +235,7 @@ def _read_training_rows(
         groups=None if groups is None else np.unique(groups[index], return_inverse=True)[1],
         sides=[side[index] for side in sides],
         digest=repr(columns.types).encode() + _digest(index, matrix, np.column_stack([y, apart])),
+        wide=wide,
     )
 
 
@@ -219,13 +247,17 @@ def _data(
     is_quantile: bool = False,
 ) -> Data:
     """Put the training rows and the validation rows in the form that training takes."""
-    features = _finish_features(training, is_quantile)
+    if training.wide and given.wide:
+        wide = training.wide, given.wide, given.X_val is not None
+        training, features, dealt, views = _narrowed(training, *wide, is_quantile)
+    else:
+        features, dealt, views = _finish_features(training, is_quantile), [], []
     rows = _coded_rows(features.table, features.n_straight, target, training.y, training.weights)
     digests = [training.digest, _digest_labels(target), training.weights.tobytes()]
 
     validation = X_val = y_val = None
     if given.X_val is not None:
-        X_val, y_val = _read_validation(estimator, given, features.preprocessor.columns, target)
+        X_val, y_val = _read_validation(estimator, given, features.preprocessor, target)
         index = np.arange(len(y_val))
         table = features.preprocessor.training_features(X_val, index)
         validation = _coded_rows(table, features.n_straight, target, y_val, np.ones(len(y_val)))
@@ -236,7 +268,7 @@ def _data(
         target=target,
         rows=replace(rows, evidence=training.n_effective / len(rows)),
         split_groups=training.split_groups,
-        can_validate=training.can_validate | training.is_grouped,
+        can_validate=training.grouping.can_validate,
         is_grouped=training.is_grouped,
         splits=training.splits() or None,
         validation=validation,
@@ -244,7 +276,31 @@ def _data(
         as_read=RowsAsRead(
             training.matrix, training.index, training.y, X_val, y_val, training.uncapped_weights
         ),
+        dealt=dealt,
+        views=views,
     )
+
+
+def _narrowed(
+    training: _DistinctTrainingRows,
+    wide: WideTable,
+    options: WideOptions,
+    has_validation_rows: bool,
+    is_quantile: bool,
+) -> tuple[_DistinctTrainingRows, Features, list[Split], list[View]]:
+    """Put a wide table's narrow form in the place of its sketch, and learn the features of that."""
+    index, weights = training.index, training.weights
+    dealt = [] if training.sides or has_validation_rows else options.deal(training.grouping)
+    sets = [own for own, _ in training.splits() or dealt] + [np.arange(len(index))]
+    targets = training.y if training.targets.ndim == 2 else training.targets
+    rows = WideRows(index, targets, training.targets, weights, training.split_groups)
+    reduction, columns, matrix, choices = wide.narrow(rows, sets, options)
+
+    learner = FeatureLearner(columns, matrix, index, weights, robust=True)
+    training = replace(training, columns=columns, learner=learner, matrix=matrix)
+    features = _finish_features(training, is_quantile)
+    features = replace(features, preprocessor=replace(features.preprocessor, reduction=reduction))
+    return training, features, dealt, views_of(choices, features, matrix[index])
 
 
 def _finish_features(training: _DistinctTrainingRows, is_quantile: bool) -> Features:
@@ -266,11 +322,11 @@ def _coded_rows(
 
 
 def _read_validation(
-    estimator: BaseEstimator, given: Arguments, columns: Columns, target: Target
+    estimator: BaseEstimator, given: Arguments, preprocessor: Preprocessor, target: Target
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return X_val and y_val as floats, read as the training rows were."""
     try:
-        X_val = columns.read(given.X_val, estimator)
+        X_val = preprocessor.read(given.X_val, estimator)
     except (TypeError, ValueError) as error:
         raise ValueError(f"X_val cannot be read as X was. {error}") from error
     y_val = target.numbers(given.y_val, "y_val")
@@ -325,7 +381,9 @@ def _warn_of_unused(seen: Columns, kept: Columns) -> None:
     if unused:
         warnings.warn(
             f"The columns {unused} of X are not used: their values hardly repeat, or say nothing "
-            "about the target. Drop them, or turn free text into features first.",
+            "about the target. Drop them, or turn free text into features first: "
+            "make_column_transformer((TfidfVectorizer(), column), ...), as the manual's page on "
+            "wide tables shows.",
             UserWarning,
             stacklevel=2,
         )

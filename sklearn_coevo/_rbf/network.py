@@ -177,12 +177,17 @@ def linear_network(coef: np.ndarray, bias: np.ndarray, n_features: int) -> RBFNe
 def network_of(one: Networks, rows: Rows) -> RBFNetwork:
     """Return the predictor that stands for one network that was trained on such rows."""
     layout, genes = one.layout, one.to_genes()[:, 0].T.astype(np.float64)
-    centers, coef = genes[:, layout.centers], np.zeros((rows.features.shape[1], layout.n_outputs))
+    coef = np.zeros((rows.features.shape[1], layout.n_outputs))
     coef[rows.trend.features] = (one.coef[0] * rows.trend.scales).T
+    centers, tilts = np.zeros((2, len(genes), rows.n_features))
+    widths = np.full(centers.shape, np.inf)
+    centers[:, rows.seen], widths[:, rows.seen] = genes[:, layout.centers], genes[:, layout.widths]
+    if layout.tilted:
+        tilts[:, rows.seen] = genes[:, layout.tilts]
     return RBFNetwork(
-        centers=centers.copy(),
-        widths=genes[:, layout.widths].copy(),
-        tilts=genes[:, layout.tilts].copy() if layout.tilted else np.zeros_like(centers),
+        centers=centers,
+        widths=widths,
+        tilts=tilts,
         weights=genes[:, layout.weights].copy(),
         bias=one.bias[:, 0, 0].astype(np.float64),
         slopes=coef,

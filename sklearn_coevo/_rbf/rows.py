@@ -66,14 +66,21 @@ class Rows:
     evidence: float = 1.0  # what a row is worth, given near-copies and unequal weights
     trend: Trend = field(default_factory=Trend)
     dtype: DTypeLike = np.float32  # of the batches
+    # In a wide table each island has features of its own, and its neurons see only these.
+    chosen: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.index)
 
     @property
     def n_features(self) -> int:
-        """Return the number of features that neurons see."""
+        """Return the number of features that the finished network's neurons see."""
         return self.features.shape[1] - self.n_straight
+
+    @property
+    def seen(self) -> np.ndarray | slice:
+        """Return the features that neurons see while they learn from these rows."""
+        return slice(self.n_features) if self.chosen is None else self.chosen
 
     @property
     def n_effective(self) -> float:
@@ -107,7 +114,7 @@ class Rows:
     def sites(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Return the features of random rows, one in each column."""
         chosen = np.resize(rng.choice(self.index, min(count, len(self)), replace=False), count)
-        return self.features[chosen, : self.n_features].T
+        return self.features[chosen][:, self.seen].T
 
     def batch(self) -> Batch:
         """Return all the rows as one batch."""
@@ -122,7 +129,7 @@ class Rows:
             part = slice(block * len(self) // n_blocks, (block + 1) * len(self) // n_blocks)
             index = self.index[part]
             features = self.features.take(index, axis=0)
-            lifted = lift(features[:, : self.n_features], self.dtype)
+            lifted = lift(features[:, self.seen], self.dtype)
             trend = features.T[self.trend.features] * self.trend.scales[:, None]
             yield Batch(lifted, trend, self._code(index), weights[part])
 

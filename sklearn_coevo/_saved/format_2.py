@@ -19,7 +19,7 @@ def convert(state: Record) -> Record:
     if preprocessor := predictor.get("preprocessor"):
         added = {"numbers": {"stand_ins": {}}, "cycles": {"ordinary": np.array([-np.inf, np.inf])}}
         encoders = [one | added.get(one[TAG], {}) for one in preprocessor["encoders"]]
-        predictor["preprocessor"] = preprocessor | {"encoders": encoders}
+        predictor["preprocessor"] = preprocessor | {"encoders": encoders, "reduction": None}
     if run := state.get("run"):
         islands = run["state"]["islands"]
         by_island = [populations_of(list(island["species"].values())) for island in islands]

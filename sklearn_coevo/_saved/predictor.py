@@ -19,6 +19,8 @@ from .._inputs.encoding.targets import Classes, Values
 from .._inputs.encoding.warp import Warp
 from .._inputs.reading.columns import Category, Date, Duration, Number, Time
 from .._inputs.reading.table import Columns
+from .._inputs.wide.reduction import Reduction
+from .._inputs.wide.scaling import Scaling
 from .._rbf.network import RBFNetwork
 from .records import Section
 
@@ -31,7 +33,12 @@ _ATTRIBUTES = """
     errors_by_terms:errors_by_terms_
 """
 _RECORDS: dict[str, tuple[type, str]] = {
-    "preprocessor": (Preprocessor, "columns encoders original typical had_gaps"),
+    "preprocessor": (Preprocessor, "columns encoders original typical had_gaps reduction"),
+    "reduction": (
+        Reduction,
+        "names n_columns kept scaling means variances loadings:stored_loadings n_components",
+    ),
+    "scaling": (Scaling, "numbers medians units gains with_gaps"),
     "columns": (Columns, "names kinds:types"),
     "number": (Number, ""),
     "duration": (Duration, ""),

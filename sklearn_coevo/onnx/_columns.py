@@ -104,11 +104,15 @@ def text_columns(preprocessor: Preprocessor) -> list[bool]:
     """Tell for each of the user's columns whether the graph should take it as text."""
     # A column of names keeps no level. Its typical value tells it from an empty column.
     pairs = zip(preprocessor.columns.types, preprocessor.typical, strict=True)
-    return [
+    is_text = [
         isinstance(column_type, Category)
         and bool(_are_texts(column_type.levels) if column_type.levels else code < 0)
         for column_type, code in pairs
     ]
+    if reduction := preprocessor.reduction:
+        texts = reduction.kept[is_text[: len(reduction.kept)]]
+        return np.isin(np.arange(reduction.n_columns), texts).tolist()
+    return is_text
 
 
 def read_columns(graph: Graph, columns: Columns, inputs: list[Tensor]) -> str:

@@ -68,7 +68,7 @@ def to_onnx(estimator: Any, X: Any = None, *, dtype: DTypeLike | None = None) ->
     if steps:
         types, (names, inputs) = None, _pipeline_inputs(steps, table, dtype)
     else:
-        columns, is_text = model._preprocessor.columns, text_columns(model._preprocessor)
+        columns, is_text = model._preprocessor.given, text_columns(model._preprocessor)
         _check_levels(columns, is_text, dtype)
         names, types = columns.names, columns.types
         inputs = _declare_inputs(names, is_text, dtype, by_column=any(is_text))

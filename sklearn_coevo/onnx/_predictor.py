@@ -16,6 +16,7 @@ from .._rbf.network import RBFNetwork
 from ._columns import read_columns
 from ._encoders import encode
 from ._graph import TEXT, Graph, Tensor
+from ._reduction import reduce
 from ._search import pick, search
 
 
@@ -23,7 +24,9 @@ def add_predictor(
     graph: Graph, model: Any, inputs: list[Tensor], dtype: np.dtype, raw_scores: bool = False
 ) -> list[Tensor]:
     """Add the model. Return labels and probabilities (or raw scores), or a prediction matrix."""
-    matrix = read_columns(graph, model._preprocessor.columns, inputs)
+    matrix = read_columns(graph, model._preprocessor.given, inputs)
+    if reduction := model._preprocessor.reduction:
+        matrix = reduce(graph, reduction, matrix)
     outputs = _run_network(graph, model.network_, _features(graph, model._preprocessor, matrix))
     n_outputs = len(model.network_.bias)
     if not is_classifier(model):

@@ -13,6 +13,7 @@ from .._estimators.text import describe_output
 from .._explain.columns import column_names
 from .._explain.wording import amount, number
 from .._inputs.reading.columns import Category
+from .._inputs.reading.containers import dense
 from ._canvas import COLORMAP, LOWER, PLAIN, RAISE, one_axes, shortened
 from ._features import own_model
 
@@ -100,18 +101,19 @@ class ContributionDisplay:
             The display, with its artists.
         """
         model = own_model(estimator, "has no contributions to plot")
-        columns, n_outputs = model._preprocessor.columns, len(model.network_.bias)
+        columns, n_outputs = model._preprocessor.given, len(model.network_.bias)
         if output is not None and check_count("output", output, minimum=0) >= n_outputs:
             raise ValueError(f"output must be below {n_outputs} for this model; got {output}.")
-        matrix = columns.read(X, model)
-        matrix = matrix[np.sort(np.random.default_rng(0).permutation(len(matrix))[:_MAX_ROWS])]
+        matrix = model._preprocessor.read_given(X, model)
+        rows = np.random.default_rng(0).permutation(matrix.shape[0])[:_MAX_ROWS]
+        matrix = dense(matrix[np.sort(rows)])
         values = model._contributions(matrix, model._background(background))
         if output is None:
             output = int(values.sum(axis=(0, 1)).argmax()) if is_classifier(model) else 0
         is_category = [isinstance(column_type, Category) for column_type in columns.types]
         display = cls(
             values[:, :, output],
-            feature_names=column_names(model._preprocessor),
+            feature_names=column_names(columns),
             cells=columns.restore(matrix),
             sizes=np.where(is_category, np.nan, matrix),
             output_name=describe_output(model, [output])[0],

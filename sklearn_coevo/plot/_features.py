@@ -7,8 +7,11 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from .._estimators.access import coevo_model, unwrap
-from .._explain.columns import number_features
+from .._explain.columns import varying_numbers
 from .._inputs.reading.columns import Category
+from .._inputs.reading.containers import Matrix, dense
+
+_CANDIDATES = 64  # the most important columns, among which two are chosen to be drawn
 
 
 def own_model(estimator: Any, refusal: str) -> Any:
@@ -43,34 +46,33 @@ def targets(
     return numbers[rows, output].astype(int if is_classifier(model) else float)
 
 
-def choose_features(
-    model: Any, names: list[str], features: Any, rows: np.ndarray
-) -> tuple[list[int], list[int]]:
-    """Return the places of two columns, and of the network's features that stand for them."""
+def choose_columns(model: Any, names: list[str], features: Any, rows: Matrix) -> list[int]:
+    """Return the places of two numeric columns that vary, given some rows as they were read."""
     preprocessor = model._preprocessor
-    feature_of = number_features(preprocessor)
     if features is None:
-        # A column that is nearly always the same would put the rows on one line.
-        spread = [1 - _commonest_share(values[~np.isnan(values)]) for values in rows.T]
-        ranked = np.argsort(-model.feature_importances_ * spread, kind="stable").tolist()
-        columns = [j for j in ranked if j in feature_of and preprocessor.original[j] == j][:2]
-        if len(columns) < 2:
-            raise ValueError("The model needs two numeric columns that vary to plot its neurons.")
+        columns = _important_pair(model, rows)
     elif isinstance(features, str) or not hasattr(features, "__len__") or len(features) != 2:
         raise ValueError(f"features must be two column names or positions; got {features!r}.")
     else:
         columns = [_place(feature, names) for feature in features]
+    for j in np.setdiff1d(columns, varying_numbers(preprocessor)):
+        is_category = isinstance(preprocessor.given.types[j], Category)
+        fault = "categorical" if is_category else "constant in the training rows"
+        raise ValueError(f"Column {names[j]!r} is {fault}: choose numeric features that vary.")
+    return columns
 
-    for j in columns:
-        if j not in feature_of:
-            is_category = isinstance(preprocessor.columns.types[j], Category)
-            fault = "categorical" if is_category else "constant in the training rows"
-            raise ValueError(f"Column {names[j]!r} is {fault}: choose numeric features that vary.")
-    pair = [feature_of[j] for j in columns]
-    if pair[0] == pair[1]:
-        first, second = (names[j] for j in columns)
-        raise ValueError(f"Columns {first!r} and {second!r} are equal: choose two that differ.")
-    return columns, pair
+
+def _important_pair(model: Any, rows: Matrix) -> list[int]:
+    preprocessor, importances = model._preprocessor, model.feature_importances_
+    candidates = varying_numbers(preprocessor)
+    if not preprocessor.reduction:
+        candidates = candidates[preprocessor.original[candidates] == candidates]  # no copies
+    if len(candidates) < 2:
+        raise ValueError("The model needs two numeric columns that vary to plot its neurons.")
+    candidates = candidates[np.argsort(-importances[candidates], kind="stable")[:_CANDIDATES]]
+    # A column that is nearly always the same would put the rows on one line.
+    spread = [1 - _commonest_share(own[~np.isnan(own)]) for own in dense(rows[:, candidates]).T]
+    return candidates[np.argsort(-importances[candidates] * spread, kind="stable")[:2]].tolist()
 
 
 def _commonest_share(values: np.ndarray) -> float:

@@ -9,11 +9,13 @@ from sklearn.base import is_classifier
 
 from .._checks import check_count, check_number
 from .._estimators.access import require
-from .._explain.columns import column_names, decode_feature
+from .._explain.columns import column_names
 from .._inputs.reading.columns import Date
+from .._inputs.reading.containers import dense
 from ._canvas import COLORMAP, PLAIN, legend_above, one_axes, sample_line, show_dates
-from ._features import by_class, choose_features, own_model, targets
-from ._outlines import fitting_radius, influence_through, outlines, reaches, shadow_axes
+from ._features import by_class, choose_columns, own_model, targets
+from ._outlines import fitting_radius, outlines, reaches
+from ._planes import plane_of
 
 _MAX_POINTS = 2000
 _MAX_LEGEND = 20
@@ -29,6 +31,9 @@ class NeuronDisplay:
     ``exp(-radius**2 / 2)``. Where the estimator shortens a feature's long tail, the ellipse is
     stretched into an egg. A neuron that hardly responds to one of the two features is a bar in the
     margin, along the other. Rows that share a value are spread a little around it.
+
+    The neurons of a wide table see mixtures of its columns. There an outline lies `radius`
+    deviations around the tenth of the rows to which the neuron responds most.
 
     Parameters
     ----------
@@ -150,30 +155,24 @@ class NeuronDisplay:
         n_outputs = 1 if is_classifier(model) else len(network.bias)
         if check_count("output", output, minimum=0) >= n_outputs:
             raise ValueError(f"output must be below {n_outputs} for this model; got {output}.")
-        matrix = preprocessor.columns.read(X, model)
-        names = column_names(preprocessor)
+        matrix, names = preprocessor.read_given(X, model), column_names(preprocessor.given)
 
         # A random order also keeps the last class of sorted data from hiding the others.
-        rows = np.random.default_rng(0).permutation(len(matrix))[:_MAX_POINTS]
-        columns, pair = choose_features(model, names, features, matrix[rows])
-        scaled = preprocessor.transform(matrix[rows])
-        values = targets(model, y, len(matrix), rows, scaled, output)
+        order = np.random.default_rng(0).permutation(matrix.shape[0])[:_MAX_POINTS]
+        rows = matrix[order]
+        columns = choose_columns(model, names, features, rows)
+        scaled = preprocessor.transform(preprocessor.reduce(rows))
+        values = targets(model, y, matrix.shape[0], order, scaled, output)
         weights = by_class(network.weights[:, slice(None) if is_classifier(model) else [output]])
-        view = np.array([scaled[:, pair].min(axis=0) - 0.5, scaled[:, pair].max(axis=0) + 0.5])
-        is_own = np.isin(preprocessor.source, preprocessor.source[pair])
-        influence = influence_through(network, scaled, is_own) * np.ptp(weights, axis=1)
-        centers, axes = network.centers[:, pair], shadow_axes(network, pair)
+        points, centers, axes, influence, in_units = plane_of(model, rows, scaled, columns)
+        view = np.array([points.min(axis=0) - 0.5, points.max(axis=0) + 0.5])
+        influence = influence * np.ptp(weights, axis=1)
         if radius is None:
             radius = fitting_radius(reaches(axes, view), influence)
         radius = check_number("radius", radius, 0, np.inf, "()")
         ellipses = outlines(centers, radius * axes, view)
-
-        def in_units(points: np.ndarray) -> np.ndarray:
-            both = [decode_feature(preprocessor, f, points[..., i]) for i, f in enumerate(pair)]
-            return np.stack(both, axis=-1)
-
         display = cls(
-            points=matrix[rows][:, columns].astype(float),
+            points=dense(rows[:, columns]).astype(float),
             values=values,
             centers=in_units(centers),
             outlines=in_units(ellipses),
@@ -184,7 +183,7 @@ class NeuronDisplay:
             class_names=list(map(str, model.classes_)) if is_classifier(model) else None,
             value_name="Prediction" if y is None else "Target",
             is_long=radius * reaches(axes, view) > _LONGEST,
-            are_dates=[isinstance(preprocessor.columns.types[j], Date) for j in columns],
+            are_dates=[isinstance(preprocessor.given.types[j], Date) for j in columns],
         )
         return display.plot(ax, n_top=n_top, scatter_kw=scatter_kw, outline_kw=outline_kw)
 

@@ -23,6 +23,11 @@ def shadow_axes(network: RBFNetwork, pair: list[int]) -> np.ndarray:
     pulls = pulls[:, pair]
     covariances = variances[:, pair, None] * np.eye(2)
     covariances -= shrinks[:, None, None] * pulls[:, :, None] * pulls[:, None, :]
+    return axes_of(covariances)
+
+
+def axes_of(covariances: np.ndarray) -> np.ndarray:
+    """Return the matrices that map the unit circle onto the ellipses of one deviation."""
     sizes, directions = np.linalg.eigh(covariances)
     return directions * np.sqrt(sizes.clip(1e-100))[:, None, :]
 

@@ -68,7 +68,10 @@ def learn_errors(
     targets = data.target.code(y, np.float64)
     limits = data.target.to_training_scale(data.target.limits)
     outputs = zip(targets.T, predicted, merged, limits.T, strict=True)
-    fits, shapes = zip(*(_learn_output(sample, *output) for output in outputs), strict=True)
+    optimism = _OPTIMISM if held_out.chose_the_model else 0.0
+    fits, shapes = zip(
+        *(_learn_output(sample, optimism, *output) for output in outputs), strict=True
+    )
     readout = replace(readout, weights=np.transpose([fit.neuron_weights for fit in fits]))
     return Errors(readout, [fit.noise for fit in fits], list(shapes), _ties(shapes, targets, y))
 
@@ -83,7 +86,12 @@ def _ties(shapes: tuple[Shape, ...], targets: np.ndarray, y: np.ndarray) -> np.n
 
 
 def _learn_output(
-    sample: Sample, y: np.ndarray, predicted: np.ndarray, merged: np.ndarray, limits: np.ndarray
+    sample: Sample,
+    optimism: float,
+    y: np.ndarray,
+    predicted: np.ndarray,
+    merged: np.ndarray,
+    limits: np.ndarray,
 ) -> tuple[NoiseFit, Shape]:
     """Learn from the islands' `predicted` values, and scale the result to the `merged` network."""
     fit = learn_noise(sample, y, predicted)
@@ -94,7 +102,7 @@ def _learn_output(
     evidence = Evidence(n_rows, effect, prior_weight)
     shape = learn_shape(sample, y, predicted, fit.left_out, limits, evidence)
 
-    shift = _shift_to_new_rows(errors, merged_errors, sample.weights) + np.log1p(_OPTIMISM / n_rows)
+    shift = _shift_to_new_rows(errors, merged_errors, sample.weights) + np.log1p(optimism / n_rows)
     least_noise = prior_weight  # since the target's deviation is the unit
     bounds = np.maximum(fit.noise.bounds + shift, np.log(least_noise))
     noise = replace(fit.noise, heights=fit.noise.heights + shift, bounds=bounds)

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 from numpy.typing import DTypeLike
+from scipy import ndimage
 
 from ..._evolution.populations import Populations
 from ..._learning.base import Training
@@ -108,7 +109,9 @@ class Tied(Evolved):
     def refits(self, islands: list[Island], share: float) -> list[Refit]:
         """Return one fit for all islands, with as many neurons as its share is worth."""
         best = [island.species[self.name].best_network() for island in islands]
-        log_widths = np.mean([one.values[one.layout.widths, 0, 0] for one in best], axis=0)
+        by_island = [one.values[one.layout.widths, 0, 0] for one in best]
+        seen = self.plan.seen  # each feature gets the mean of the islands that see it
+        log_widths = ndimage.mean(*np.broadcast_arrays(by_island, seen), seen[-1])
         worth = max(tuning.TIED_NEURONS, round(tuning.FINAL_TIED_NEURONS * share))
         n_neurons = self.plan.settings.n_neurons or min(worth, self.plan.n_rows)
         fit = partial(self._fit_anew, n_neurons, log_widths)

@@ -3,17 +3,24 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from sklearn.metrics import pairwise_distances_argmin
 
+from ..reading.containers import Matrix, dense
 from ..reading.table import BLOCK_CELLS, Columns
+from ..wide.reduction import Reduction
 from .encoders import Encoder, Levels, Numbers
 
 
 @dataclass(frozen=True, eq=False)
 class Preprocessor:
-    """Reads columns and encodes them. The first encoder has the numbers that neurons see."""
+    """Reads columns and encodes them. The first encoder has the numbers that neurons see.
+
+    A wide table is first made narrow by the `reduction`. Then `given` describes the user's columns,
+    and everything else those of the narrow table.
+    """
 
     columns: Columns
     encoders: list[Encoder]
@@ -21,6 +28,7 @@ class Preprocessor:
     original: np.ndarray  # the first column that equals it, and alone has features
     typical: np.ndarray  # a median, or the code of the commonest level
     had_gaps: np.ndarray
+    reduction: Reduction | None = None
 
     @property
     def numbers(self) -> Numbers:
@@ -33,6 +41,23 @@ class Preprocessor:
         """Return each feature's column."""
         places = np.concatenate([encoder.places for encoder in self.encoders])
         return np.concatenate([encoder.source for encoder in self.encoders])[places.argsort()]
+
+    @cached_property
+    def given(self) -> Columns:
+        """Return how to read the user's columns."""
+        return self.reduction.given_columns(self.columns) if self.reduction else self.columns
+
+    def read_given(self, X: Any, estimator: Any = None) -> Matrix:
+        """Return the user's table as a matrix of the `given` columns."""
+        return self.given.read(X, estimator, keep_sparse=self.reduction is not None)
+
+    def reduce(self, given: Matrix) -> np.ndarray:
+        """Return such a matrix with our `columns`."""
+        return self.reduction.reduce(given) if self.reduction else dense(given)
+
+    def read(self, X: Any, estimator: Any = None) -> np.ndarray:
+        """Return the user's table as a matrix of our `columns`."""
+        return self.reduce(self.read_given(X, estimator))
 
     def blocks(self, n_rows: int) -> Iterator[slice]:
         """Cut rows into blocks whose features take little memory."""

@@ -1,7 +1,7 @@
 """Arrays, lists, dicts, sparse matrices and data frames behind one small interface."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -12,13 +12,16 @@ from .frames import LIBRARIES, PANDAS, Library
 from .series import Column, from_array, from_objects
 
 _MAX_DENSE_BYTES = 2**31
+_MAX_SPARSE_COLUMNS = 2**21
 _PLAIN_NUMBERS = frozenset([float, np.float64, int, bool, type(None)])
+
+Matrix: TypeAlias = np.ndarray | sparse.csr_array  # of floats
 
 
 class Table:
     """The user's table, with at least one row and one column, and without a needless copy."""
 
-    def __init__(self, X: Any) -> None:
+    def __init__(self, X: Any, keep_sparse: bool = False) -> None:
         names: list[Any] = []
         self._library: Library | None = None
         if isinstance(X, dict) and not sparse.issparse(X):
@@ -29,8 +32,10 @@ class Table:
             X, self._library = as_frame(X)
             if self._library:
                 names = self._library.names(X)
+            elif not sparse.issparse(X):
+                X = as_array(X, "X")
             else:
-                X = _densify(X) if sparse.issparse(X) else as_array(X, "X")
+                X = _canonical(X) if keep_sparse else _densify(X)
         self.data = X
         self.shape = (len(X[0]), len(X)) if isinstance(X, list) else X.shape
         if len(self.shape) != 2 or 0 in self.shape:
@@ -45,7 +50,7 @@ class Table:
             )
         self.names = list(map(str, names)) if True in are_texts else None
 
-    def floats(self) -> np.ndarray | None:
+    def floats(self) -> Any:
         """Convert a table of plain numbers in one go, or return None."""
         X = self.data
         if self._library:
@@ -59,6 +64,8 @@ class Table:
 
     def categorical(self) -> list[bool]:
         """Tell for each column whether its dtype declares it categorical."""
+        if not self._library and not isinstance(self.data, list):
+            return [False] * self.shape[1]
         return [
             any(one.owns_series(cells) and one.is_categorical(cells) for one in LIBRARIES)
             for cells in self._series()
@@ -138,6 +145,25 @@ def _unmask(array: np.ma.MaskedArray) -> np.ndarray:
     return np.where(mask, np.array(None), array.data) if _may_be_rounded(filled) else filled
 
 
+def dense(matrix: Matrix) -> np.ndarray:
+    """Return a small matrix as an array."""
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
+def _canonical(X: Any) -> sparse.csr_array:
+    """Return a copy with sorted indices, in which each value is stored once and none is 0."""
+    if X.shape[-1] > _MAX_SPARSE_COLUMNS:
+        raise ValueError(
+            f"The sparse X has {X.shape[-1]:,} columns; the limit is {_MAX_SPARSE_COLUMNS:,}. Keep "
+            "fewer, as by a vectorizer's min_df or n_features."
+        )
+    X = check_array(X, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False, copy=True)
+    X = sparse.csr_array(X)
+    X.sum_duplicates()
+    X.eliminate_zeros()
+    return X
+
+
 def _densify(X: Any) -> np.ndarray:
     X = X.tocsr()
     if X.dtype.kind in "biuf" and (np.abs(X.data) < 2**24).all() and not (X.data % 1).any():
@@ -148,7 +174,7 @@ def _densify(X: Any) -> np.ndarray:
         raise ValueError(
             f"The sparse X of shape {X.shape} would need {n_bytes / 2**30:,.1f} GiB as the dense "
             f"arrays that the model works on; the limit is {_MAX_DENSE_BYTES / 2**30:.0f} GiB. "
-            "Pass categorical columns without one-hot encoding, reduce the columns (for example "
-            "with TruncatedSVD), predict in batches, or pass X.toarray() if you have the memory."
+            "Predict in batches, fit with preprocessing='robust', which keeps a wide table sparse, "
+            "or pass X.toarray() if you have the memory."
         )
     return X.toarray()

@@ -5,16 +5,18 @@ Each column's type says what its floats mean. NaN is a gap, and nothing is infin
 
 import warnings
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from .cells import infinity_error
-from .columns import Category, ColumnType, Number
+from .columns import ColumnType, Number
 from .containers import Table
 from .detection import detect
-from .series import Cells, Column
+from .series import Cells, Column, from_array
 
 BLOCK_CELLS = 2**18
 
@@ -26,17 +28,19 @@ class Columns:
     names: list[str] | None
     types: list[ColumnType]
 
-    def read(self, X: Any, estimator: Any = None) -> np.ndarray:
+    def read(self, X: Any, estimator: Any = None, keep_sparse: bool = False) -> Any:
         """Return ``X`` as a float matrix, which may be ``X`` itself: never write to it.
 
         Given the fitted ``estimator``, name it in errors and warn if only one side has names.
         """
         if isinstance(X, dict) and self.names and X.keys() == set(self.names):
             X = {name: X[name] for name in self.names}
-        table = Table(X)
+        table = Table(X, keep_sparse)
         if table.names != self.names or table.shape[1] != len(self.types):
             self._check_features(table, estimator)
-        matrix = table.floats() if self._are_numbers() else None
+        if sparse.issparse(table.data):
+            return self._read_sparse(table.data)
+        matrix = None if len(self.others) else table.floats()
         if matrix is None:
             matrix = np.empty(table.shape, order="F")
             for j, column in enumerate(table.columns()):
@@ -45,15 +49,32 @@ class Columns:
 
     def restore(self, matrix: np.ndarray) -> np.ndarray:
         """Return the user's values, as objects unless all are numbers; None where there is none."""
-        if self._are_numbers():
+        if not len(self.others):
             return matrix
         restored = np.empty(matrix.shape, dtype=object)
         for j, column_type in enumerate(self.types):
             restored[:, j] = column_type.restore(matrix[:, j])
         return restored
 
-    def _are_numbers(self) -> bool:
-        return set(map(type, self.types)) == {Number}
+    @cached_property
+    def others(self) -> np.ndarray:
+        """Return the columns that are not plain numbers."""
+        return np.flatnonzero([type(column_type) is not Number for column_type in self.types])
+
+    def _read_sparse(self, matrix: sparse.csr_array) -> sparse.csr_array:
+        """Leave the numbers as they are stored, and read the other columns one by one."""
+        if np.isinf(matrix.data).any():
+            raise infinity_error(
+                label(self.names, int(matrix.indices[np.isinf(matrix.data)].min()))
+            )
+        if not len(self.others):
+            return matrix
+        given = zip(self.others.tolist(), matrix[:, self.others].toarray().T, strict=True)
+        read = [_read(self.types[j], from_array(own), label(self.names, j)) for j, own in given]
+        places = np.arange(len(self.types))
+        places[self.others] = len(places) + np.arange(len(read))
+        both = sparse.hstack([matrix, sparse.csr_array(np.transpose(read))], format="csr")
+        return both[:, places].sorted_indices()
 
     def _check_features(self, table: Table, estimator: Any) -> None:
         # In scikit-learn's words. Its own check does not know dicts, nor pyarrow in all versions.
@@ -85,13 +106,13 @@ class Columns:
 
 
 def learn_columns(
-    X: Any, weights: np.ndarray, categorical_features: Any = "from_dtype"
-) -> tuple[Columns, np.ndarray]:
+    X: Any, weights: np.ndarray, categorical_features: Any = "from_dtype", keep_sparse: bool = False
+) -> tuple[Columns, Any]:
     """Return how to read tables like ``X``, and what ``Columns.read(X)`` would give.
 
     Only rows of positive weight count. If ``categorical_features`` is None, nothing is a category.
     """
-    table = Table(X)
+    table = Table(X, keep_sparse)
     if table.shape[0] != len(weights):
         raise ValueError(
             "Found input variables with inconsistent numbers of samples: X has "
@@ -99,17 +120,21 @@ def learn_columns(
         )
     declared = _declared_categorical(categorical_features, table)
     rows = slice(None) if weights.all() else np.flatnonzero(weights)
-    floats = None if declared.any() else table.floats()
-    matrix = np.empty(table.shape, order="F") if floats is None else floats
-    types = []
+    allows_categories, floats = categorical_features is not None, table.floats()
+    types: list[ColumnType] = [Number()] * table.shape[1]
+    if sparse.issparse(floats):
+        for j in np.flatnonzero(declared).tolist():
+            cells = from_array(floats[:, [j]].toarray().ravel())
+            types[j] = detect(_cells_on(rows, cells), label(None, j), True, True)
+        columns = Columns(None, types)
+        return columns, columns._read_sparse(floats)
+    if floats is not None and not declared.any():
+        return Columns(table.names, types), _refuse_infinity(floats, table.names)
+    matrix = np.empty(table.shape, order="F")
     for j, column in enumerate(table.columns()):
         name = label(table.names, j)
-        types.append(
-            detect(_cells_on(rows, column), name, declared[j], categorical_features is not None)
-        )
-        if floats is None or isinstance(types[j], Category):
-            matrix = matrix.copy() if matrix is floats else matrix
-            matrix[:, j] = _read(types[j], column, name)
+        types[j] = detect(_cells_on(rows, column), name, declared[j], allows_categories)
+        matrix[:, j] = _read(types[j], column, name)
     return Columns(table.names, types), _refuse_infinity(matrix, table.names)
 
 

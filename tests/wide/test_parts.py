@@ -1,0 +1,109 @@
+"""The parts that make a wide table narrow, each against a plain formula."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.decomposition import PCA
+from sklearn.linear_model import Ridge
+
+from sklearn_coevo._inputs.wide.components import principal_axes
+from sklearn_coevo._inputs.wide.copies import hash_rows
+from sklearn_coevo._inputs.wide.ridge import _N_FITS, CrossRidge
+from sklearn_coevo._inputs.wide.scaling import learn_scaling, moments
+from sklearn_coevo._inputs.wide.singles import choose_singles
+
+CELLS = st.sampled_from([0.0, 0.0, -0.0, 1.0, -3.5, 1e-9, 250.0, 1e308, -1e308, np.nan])
+TABLES = arrays(float, st.tuples(st.integers(1, 9), st.integers(1, 5)), elements=CELLS)
+quick = settings(max_examples=60, deadline=None, derandomize=True)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@quick
+@given(TABLES)
+def test_scaling_is_finite_keeps_zeros_and_ignores_the_container(X):
+    numbers = np.arange(X.shape[1])
+    scaling, scaled = learn_scaling(X, numbers)
+    assert np.isfinite(scaled).all()
+    assert not scaled[:, : len(scaling.numbers)][X[:, scaling.numbers] == 0].any()
+    assert_allclose(learn_scaling(sparse.csr_array(X), numbers)[1].toarray(), scaled, atol=1e-6)
+    assert_allclose(scaling.transform(sparse.csr_array(X)).toarray(), scaled, atol=1e-9)
+
+
+def test_scaling_ignores_units_and_can_be_undone(rng):
+    X = np.c_[rng.normal(size=200), rng.lognormal(0, 3, 200), rng.random(200) < 0.1]
+    scaling, scaled = learn_scaling(X, np.arange(3))
+    moved = learn_scaling(X * [1e6, 1e-4, 7] + [50, 0, 3], np.arange(3))[1]
+    assert_allclose(moved - moved.mean(axis=0), scaled - scaled.mean(axis=0), atol=1e-9)
+    assert_allclose(scaling.inverse_transform(scaled), X, atol=1e-9)
+
+
+def test_a_mistyped_value_leaves_room_for_the_others(rng):
+    X = rng.normal(size=(1000, 1))
+    X[0] = 1e9
+    assert learn_scaling(X, np.arange(1))[1][1:].std() > 0.2
+
+
+@quick
+@given(TABLES)
+def test_rows_share_a_hash_just_if_they_are_equal(X):
+    hashes, cells = hash_rows(X), np.nan_to_num(X, nan=7)
+    assert_array_equal(hashes[:, None] == hashes, (cells[:, None] == cells).all(axis=2))
+    assert_array_equal(hash_rows(sparse.csr_array(X)), hashes)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_weighted_components_are_those_of_repeated_rows(rng, container):
+    X = 5 + rng.normal(size=(80, 3)) * [9, 5, 2] @ rng.normal(size=(3, 50))
+    counts = rng.integers(1, 4, 80)
+    axes = principal_axes(container(X), counts / counts.sum(), 10)
+    expected = PCA(3).fit(X.repeat(counts, axis=0)).components_
+    assert_allclose(np.abs(expected @ axes), np.eye(3), atol=1e-8)
+
+
+def cross_ridge(X, weights):
+    variances = moments(X, np.full(len(X), 1 / len(X)))[1]
+    return CrossRidge(X, variances, weights, np.arange(len(X)))
+
+
+def test_the_steps_converge_to_ridge_regression_for_every_penalty(rng):
+    X, weights = rng.normal(3, 1, (60, 8)), rng.uniform(1, 2, (60, 1))
+    y, ridge = X[:, 0] + rng.normal(size=60), cross_ridge(X, weights)
+    by_fit = ridge._fit_weights
+    steps = ridge._steps(X.T @ (by_fit * (y[:, None] - y @ by_fit)), np.ones((1, 1)))
+    values, coef = [next(steps) for _ in range(10)][-1]
+    centred = X - np.average(X, axis=0, weights=weights[:, 0])
+    for k, (penalty,) in enumerate(ridge._penalties):
+        fits = np.array([Ridge(penalty).fit(X, y, by_fit[:, f]).coef_ for f in range(_N_FITS)])
+        assert_allclose(coef[k], fits[-1], atol=1e-7)
+        own = fits[ridge._scoring_fits[:, 0]]
+        assert_allclose(values[k, :, 0], (centred * own).sum(axis=1), atol=1e-6)
+
+
+def test_scores_of_pure_noise_do_not_give_the_target_away(rng):
+    X, correlations = rng.normal(size=(200, 2000)), []
+    ridge = cross_ridge(X, np.ones((200, 1)))
+    for y in rng.normal(size=(10, 200)):
+        correlations.append(np.corrcoef(y, ridge.fit(y, np.inf).values[:, 0])[0, 1])
+    assert abs(np.mean(correlations)) < 0.1
+
+
+def test_singles_are_found_as_lines_squares_and_products(rng):
+    X = rng.normal(size=(1500, 150))
+    y = X[:, 7] + 0.5 * X[:, 20] ** 2 + X[:, 90] * X[:, 140] + rng.normal(size=1500)
+    found = choose_singles(X, y[:, None], np.ones(1500), fewest=1, most=64)
+    assert {7, 20, 90, 140} <= set(found)
+    assert len(found) <= 6
+
+
+def test_a_square_is_found_among_more_columns_than_are_candidates(rng):
+    X = rng.normal(4, 1, (600, 2000))
+    y = (X[:, 1234] - 4) ** 2 + rng.normal(size=600)
+    assert choose_singles(X, y[:, None], np.ones(600), fewest=1, most=64)[0] == 1234
