@@ -84,7 +84,7 @@ def test_the_steps_converge_to_ridge_regression_for_every_penalty(rng):
         fits = np.array([Ridge(penalty).fit(X, y, by_fit[:, f]).coef_ for f in range(_N_FITS)])
         assert_allclose(coef[k], fits[-1], atol=1e-7)
         own = fits[ridge._scoring_fits[:, 0]]
-        assert_allclose(values[k, :, 0], (centred * own).sum(axis=1), atol=1e-6)
+        assert_allclose(values[0, k], (centred * own).sum(axis=1), atol=1e-5)
 
 
 def test_scores_of_pure_noise_do_not_give_the_target_away(rng):

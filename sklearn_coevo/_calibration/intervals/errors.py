@@ -63,7 +63,9 @@ def learn_errors(
     predicted = loss.inverse_link(held_out.outputs.T)
     # The merged network has seen the held-out groups or periods, so its errors on them say nothing
     # about new ones. Nor do they if its loss had a sharper corner, which settles on tied targets.
-    is_comparable = not data.is_grouped and data.splits is None and not loss.is_quantile
+    # Without validation rows, nothing has kept it from learning its rows by heart.
+    is_random_split = held_out.chose_the_model and not data.is_grouped and data.splits is None
+    is_comparable = is_random_split and not loss.is_quantile
     merged = loss.inverse_link(network.predict(held_out.features).T) if is_comparable else predicted
     targets = data.target.code(y, np.float64)
     limits = data.target.to_training_scale(data.target.limits)

@@ -58,10 +58,9 @@ class CrossRidge:
         priors = np.abs(crosses) / (self._variances + 1e-9) ** _VARIANCE_POWER
         priors *= np.sqrt(self._variances.sum() / (self._variances.T @ np.square(priors) + 1e-30))
         targets = centred[:, _N_PARTS::_N_FITS]
-        plain, adaptive = (
-            self._best(self._steps(crosses, own), targets, deadline)
-            for own in (np.ones((1, 1)), priors)
-        )
+        plain, n_steps = self._best(self._steps(crosses, np.ones((1, 1))), targets, deadline)
+        # It converges slowly only if many columns matter, and then it has little to add.
+        adaptive, _ = self._best(self._steps(crosses, priors), targets, deadline, n_steps)
         change = adaptive.values - plain.values
         shares = self._mean(change * (targets - plain.values)) / (self._mean(change**2) + 1e-30)
         shares = shares.clip(0, 1)
@@ -74,33 +73,44 @@ class CrossRidge:
         """Return each set's weighted mean, over the second last axis of (..., n_rows, n_sets)."""
         return np.einsum("...rs,rs->...s", values, self._weights)
 
-    def _best(self, steps: Iterator[Scores], targets: np.ndarray, deadline: float) -> Scores:
-        """Return each set's scores of least error, over all penalties and steps."""
+    def _best(
+        self,
+        steps: Iterator[Scores],
+        targets: np.ndarray,
+        deadline: float,
+        most_steps: np.ndarray | float = np.inf,
+    ) -> tuple[Scores, np.ndarray]:
+        """Return each set's scores of least error over penalties and steps, and its last step."""
         values, coef = np.zeros(targets.shape), np.zeros(self._scaled.shape[1])
         least, ends = np.full(targets.shape[1], np.inf), np.zeros(targets.shape[1])
+        single_targets, single_weights = np.float32([targets.T, self._weights.T])
         for step, by_penalty in enumerate(steps):
-            errors = self._mean(np.square(by_penalty.values - targets))
-            for own in np.flatnonzero((errors.min(axis=0) < least) & (step <= ends)):
-                best = errors[:, own].argmin()
-                if errors[best, own] < (1 - _NOTICEABLE_GAIN) * least[own]:
+            for own in np.flatnonzero(step <= ends):
+                errors = (
+                    np.square(by_penalty.values[own] - single_targets[own]) @ single_weights[own]
+                )
+                best = errors.argmin()
+                if errors[best] < (1 - _NOTICEABLE_GAIN) * least[own]:
                     ends[own] = _PATIENCE[0] * step + _PATIENCE[1]
-                least[own], values[:, own] = errors[best, own], by_penalty.values[best, :, own]
-                if own == len(least) - 1:
-                    coef = by_penalty.coef[best]
+                if errors[best] < least[own]:
+                    least[own], values[:, own] = errors[best], by_penalty.values[own, best]
+                    coef = by_penalty.coef[best] if own == len(least) - 1 else coef
+            ends = np.minimum(ends, most_steps)
             if step + 1 > ends.max() or time.time() > deadline:
                 break
-        return Scores(values, coef)
+        return Scores(values, coef), ends
 
     def _steps(self, crosses: np.ndarray, priors: np.ndarray) -> Iterator[Scores]:
-        """Yield the scores after each step of conjugate gradients, with a first axis of penalties.
+        """Yield values (n_sets, n_penalties, n_rows) and coef (n_penalties, n_columns) by step.
 
-        This is their Lanczos form (Saad 2003, D-Lanczos): one more row of a tridiagonal matrix's
-        LDL factors in each step. The penalty only shifts that matrix, so all penalties share the
-        products with the columns.
+        These are conjugate gradients in their Lanczos form (Saad 2003, D-Lanczos): each step adds a
+        row to the LDL factors of a tridiagonal matrix. The penalty only shifts that matrix, so all
+        penalties share the products with the columns. The values are overwritten in each step.
         """
-        own, sets = self._scoring_fits, np.arange(self._weights.shape[1])
         pivots, residuals = np.full(self._penalties.shape, np.inf), np.zeros(())
-        directions = values = coef_directions = coef = np.zeros(())
+        shape = (self._weights.shape[1], len(self._penalties), len(self._weights))
+        directions, values = np.zeros((2, *shape), np.float32)
+        coef_directions = coef = np.zeros(())
         for step, (vectors, images, diagonal, beside) in enumerate(self._lanczos(crosses, priors)):
             ratios = beside / pivots  # (n_penalties, n_fits), like the next three
             pivots = diagonal + self._penalties - ratios * beside
@@ -108,10 +118,11 @@ class CrossRidge:
             lengths = residuals / pivots
             # Every fit of a set is centred on the whole set. A fit's own mean target, which falls
             # as that of its left-out part rises, stays out of the scores.
-            means = (self._weights.T @ images)[sets, own]
-            centred = np.take_along_axis(images, own, axis=1) - means
-            directions = centred - ratios[:, own] * directions
-            values = values + lengths[:, own] * directions
+            means = self._weights.T @ images
+            for own, fits in enumerate(self._scoring_fits.T):
+                directions[own] *= np.float32(-ratios).take(fits, axis=1)
+                directions[own] += np.float32(images[np.arange(len(fits)), fits] - means[own, fits])
+                values[own] += np.float32(lengths).take(fits, axis=1) * directions[own]
             coef_directions = vectors[:, -1] - ratios[:, -1:] * coef_directions
             coef = coef + lengths[:, -1:] * coef_directions
             yield Scores(values, coef)

@@ -27,7 +27,6 @@ _MOST_SINGLES = _WIDTHS[0]
 _FEWEST_SINGLES = (_MOST_SINGLES, 4)
 _FEWEST_COMPONENTS = (0, 8)
 _FEWEST_SEEN = (_MOST_SINGLES, 36)  # singles and components together
-_MOST_SCORES_SEEN = 24  # those of further classes or outputs are for the linear part alone
 _SINGLES_ROWS = 8192  # that choose the singles
 _SKETCH_AXES = 16
 _SPARSE_SHARE = 0.2  # below this share of values that are not 0, sparse products are faster
@@ -123,7 +122,7 @@ class WideTable:
         titles = _titles("component", n_axes) + _titles("linear score", len(fits))
 
         components, of_scores = np.split(len(kept) + np.arange(len(titles)), [n_axes])
-        always = np.concatenate([kept.searchsorted(others), of_scores[:_MOST_SCORES_SEEN]])
+        always = np.concatenate([kept.searchsorted(others), of_scores])
         choices = [
             Choice(np.r_[always, kept.searchsorted(own), components[: n_seen - len(own)]], values)
             for own, values in zip(singles, scores, strict=True)
