@@ -213,8 +213,10 @@ class CoevoRBFClassifier(LogitClassifier, CoevoEstimator):
     ) -> dict[str, Any]:
         constant = plan.loss.constant(data.rows).astype(np.float64)
         neutral, base = plan.loss.as_logits(constant)
+        # A refitted and merged network errs less than the held-out rows have seen its islands do.
+        n_imagined = 0.5 if plan.settings.refit else 1.0
         factor = fit_logit_scale(
-            held_out.outputs - neutral, base, held_out.targets, held_out.weights
+            held_out.outputs - neutral, base, held_out.targets, held_out.weights, n_imagined
         )
         network = rescale(network, factor, base - factor * neutral)
         if plan.settings.refit:

@@ -83,7 +83,7 @@ class CrossRidge:
         """Return each set's scores of least error over penalties and steps, and its last step."""
         values, coef = np.zeros(targets.shape), np.zeros(self._scaled.shape[1])
         least, ends = np.full(targets.shape[1], np.inf), np.zeros(targets.shape[1])
-        single_targets, single_weights = np.float32([targets.T, self._weights.T])
+        single_targets, single_weights = np.array([targets.T, self._weights.T], np.float32)
         for step, by_penalty in enumerate(steps):
             for own in np.flatnonzero(step <= ends):
                 errors = (

@@ -27,7 +27,11 @@ def choose_singles(
     roots, n_rows = np.sqrt(weights)[:, None], 1 / (weights @ weights)
     signals = roots * (signals - weights @ signals)
     candidates = _candidates(scaled, roots * signals, weights)
-    terms, factors = _terms(dense(scaled[:, candidates]), roots * signals, weights)
+    # Single precision is enough to rank terms, and twice as fast.
+    columns = _standardised(dense(scaled[:, candidates]), weights).astype(np.float32)
+    terms, factors = _terms(
+        columns, (roots * signals).astype(np.float32), weights.astype(np.float32)
+    )
     terms *= roots
     gram = terms.T @ terms + np.eye(len(factors)) / n_rows
 
@@ -69,10 +73,9 @@ def _candidates(scaled: Any, weighted: np.ndarray, weights: np.ndarray) -> np.nd
 
 
 def _terms(
-    columns: np.ndarray, weighted: np.ndarray, weights: np.ndarray
+    lines: np.ndarray, weighted: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return standardised terms (n_rows, n_terms), and the two columns that each is made of."""
-    lines = _standardised(columns, weights)
+    """Return terms (n_rows, n_terms) in standardised columns, and the two columns in each."""
     bounded = lines.clip(-_LARGEST, _LARGEST)
     strengths = np.sum([np.square(bounded.T @ (bounded * own[:, None])) for own in weighted.T], 0)
     pairs = np.array(np.triu_indices(len(strengths), 1))
