@@ -4,28 +4,20 @@ import os
 import sys
 import time
 from contextlib import suppress
-from importlib.util import find_spec
 from itertools import count
 from types import SimpleNamespace
 
 import pytest
 import sklearn
+from sklearn.callback import FitCallback
 from sklearn.utils.fixes import parse_version
 
 from sklearn_coevo.credit import MarginalCredit
 
-needs_callbacks = pytest.mark.skipif(
-    not find_spec("sklearn.callback"), reason="callbacks came with scikit-learn 1.9"
-)
 needs_callback_requests = pytest.mark.skipif(
     parse_version(sklearn.__version__).release < (1, 10),
     reason="callbacks request metadata since scikit-learn 1.10",
 )
-
-if find_spec("sklearn.callback"):
-    from sklearn.callback import FitCallback
-else:
-    FitCallback = object
 
 
 def skl2onnx_failure():

@@ -11,7 +11,7 @@ from .folds import Fold
 from .planning import Plan
 from .selection import Shares
 
-Outputs = dict[str, np.ndarray]  # one island's, by architecture: (n_outputs, n_held_out)
+type Outputs = dict[str, np.ndarray]  # one island's, by architecture: (n_outputs, n_held_out)
 
 
 class HeldOut(NamedTuple):

@@ -19,15 +19,15 @@ from .settings import Settings
 class Screen(Protocol):
     """Stands in for the evaluation of every network, as `SurrogateFitness` does."""
 
-    def checked_signature(self, plan: "Plan") -> str:
+    def checked_signature(self, plan: Plan) -> str:
         """Check the options, and return what a warm start must find unchanged."""
 
-    def n_bred(self, plan: "Plan", n_networks: int, is_first: bool) -> int:
+    def n_bred(self, plan: Plan, n_networks: int, is_first: bool) -> int:
         """Return how many of a species' networks are worth breeding."""
 
     def __call__(
         self,
-        plan: "Plan",
+        plan: Plan,
         island: Island,
         species: Species,
         evaluation: Evaluation,

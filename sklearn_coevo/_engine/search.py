@@ -19,7 +19,7 @@ from .streams import Stream
 from .workers import Workers
 
 # Runs a round, reports it, and says whether to stop
-Watcher = Callable[[Callable[[], None]], bool]
+type Watcher = Callable[[Callable[[], None]], bool]
 
 # A worker hands its island back after this many seconds and a whole generation. That bounds what
 # is lost if it dies, and how long it goes on after Ctrl-C if it cannot be killed, as on Dask.
@@ -37,7 +37,7 @@ class Run:
     output_noise: np.ndarray | None = None  # the fields of `OutputNoise`, if outputs are weighted
 
     @classmethod
-    def start(cls, plan: Plan, seed: int) -> "Run":
+    def start(cls, plan: Plan, seed: int) -> Run:
         """Return a run that has not begun."""
         return cls(seed, Selection(), [Island([seed, i + 1]) for i in range(plan.n_islands)])
 

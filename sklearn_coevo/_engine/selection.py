@@ -9,9 +9,9 @@ from math import inf
 
 from .architectures import Architecture
 
-Shares = dict[Architecture, float]
+type Shares = dict[Architecture, float]
 # Some architectures -> their shares in the best blend of them
-Mixer = Callable[[list[Architecture]], Shares]
+type Mixer = Callable[[list[Architecture]], Shares]
 
 
 @dataclass

@@ -1,35 +1,12 @@
-"""Everything that touches scikit-learn's experimental callback API, which came with 1.9."""
+"""Everything that touches scikit-learn's experimental callback API."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
-from typing import Any, TypeVar
+from typing import Any
 
 from sklearn import get_config
+from sklearn.callback import CallbackSupportMixin
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, get_routing_for_object
-
-Method = TypeVar("Method", bound=Callable[..., Any])
-
-if find_spec("sklearn.callback"):
-    from sklearn.callback import CallbackSupportMixin, with_callbacks
-else:
-
-    class CallbackSupportMixin:  # type: ignore[no-redef]
-        """Older scikit-learn has no callbacks."""
-
-    def with_callbacks(fit: Method) -> Method:
-        """Return `fit` as it is."""
-        return fit
-
-
-__all__ = [
-    "CallbackSupportMixin",
-    "Callbacks",
-    "callbacks_of",
-    "lending_callbacks",
-    "routing_to_callbacks",
-    "with_callbacks",
-]
 
 # Since 1.10, callbacks request metadata as estimators do.
 _CALLBACKS_REQUEST = hasattr(CallbackSupportMixin, "get_metadata_routing")

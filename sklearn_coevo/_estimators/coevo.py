@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, is_classifier
+from sklearn.callback import CallbackSupportMixin, with_callbacks
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._calibration.trends import limit_trends
@@ -34,13 +35,7 @@ from .._inputs.data import Arguments, Data
 from .._learning.losses import Loss
 from .._rbf.network import RBFNetwork
 from ..credit import CreditStrategy
-from .callbacks import (
-    Callbacks,
-    CallbackSupportMixin,
-    callbacks_of,
-    routing_to_callbacks,
-    with_callbacks,
-)
+from .callbacks import Callbacks, callbacks_of, routing_to_callbacks
 from .progress import watching
 from .tabular import TabularEstimator, all_or_nothing, draw_seed, seeded
 

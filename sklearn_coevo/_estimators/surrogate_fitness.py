@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from sklearn.callback import CallbackSupportMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
@@ -14,11 +15,11 @@ from sklearn.utils.metaestimators import available_if
 from .._explain.neurons import Explanation
 from .._saved.persistence import PlainStateMixin
 from .._screening.screen import NetworkScreen, collect_checks
-from .callbacks import CallbackSupportMixin, callbacks_of, lending_callbacks, routing_to_callbacks
+from .callbacks import callbacks_of, lending_callbacks, routing_to_callbacks
 from .coevo import CoevoEstimator
 
 
-def _estimator_has(method: str) -> Callable[["SurrogateFitness"], bool]:
+def _estimator_has(method: str) -> Callable[[SurrogateFitness], bool]:
     return lambda self: hasattr(getattr(self, "estimator_", self.estimator), method)
 
 

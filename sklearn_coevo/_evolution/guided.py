@@ -9,7 +9,7 @@ from .gaussians import Gaussians
 from .populations import Populations
 
 # (kept neurons, candidate neurons, count) -> the candidates that complete the network best
-Chooser = Callable[[np.ndarray, np.ndarray, int], np.ndarray]
+type Chooser = Callable[[np.ndarray, np.ndarray, int], np.ndarray]
 
 
 class Sizes(NamedTuple):

@@ -29,20 +29,20 @@ class Populations:
     @classmethod
     def start(
         cls, genes: np.ndarray, n_networks: int, n_neurons: int, rng: np.random.Generator
-    ) -> "Populations":
+    ) -> Populations:
         """Point each network to neurons of its own random choice."""
         size = genes.shape[1]
         members = np.array([rng.choice(size, n_neurons, replace=False) for _ in range(n_networks)])
         return cls(genes, members, np.zeros(size), np.zeros(n_networks), np.full(size, np.nan))
 
     @classmethod
-    def of_one_network(cls, genes: np.ndarray) -> "Populations":
+    def of_one_network(cls, genes: np.ndarray) -> Populations:
         """Return the populations in which one network holds all the neurons."""
         size = genes.shape[1]
         return cls(genes, np.arange(size)[None], np.zeros(size), np.ones(1), np.full(size, np.nan))
 
     @classmethod
-    def join(cls, parts: list["Populations"]) -> "Populations":
+    def join(cls, parts: list[Populations]) -> Populations:
         """Return several populations as one. Smaller networks are padded with -1."""
         if len(parts) == 1:
             return parts[0]

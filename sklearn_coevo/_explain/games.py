@@ -16,7 +16,7 @@ from .factors import Factors
 _MAX_NODES = 4
 
 # Rows' features -> their values, of shape (n_rows, n_columns, n_outputs)
-Game = Callable[[np.ndarray], np.ndarray]
+type Game = Callable[[np.ndarray], np.ndarray]
 
 
 def by_quadrature(neurons: Factors, weights: np.ndarray, background: np.ndarray) -> Game:

@@ -3,7 +3,7 @@
 import hashlib
 import warnings
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -25,8 +25,6 @@ from .reading.table import BLOCK_CELLS, Columns, learn_columns, note_features
 from .reading.vectors import check_weights, read_groups, read_labels, read_values
 from .wide.table import WideOptions, WideRows, WideTable, is_wide
 from .wide.views import View, views_of
-
-Target = TypeVar("Target", Classes, Values)
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,7 @@ class RowsAsRead:
 
 
 @dataclass(frozen=True)
-class Data(Generic[Target]):
+class Data[Target: (Classes, Values)]:
     """The distinct rows in a canonical order, preprocessed."""
 
     features: Features
@@ -239,7 +237,7 @@ def _read_training_rows(
     )
 
 
-def _data(
+def _data[Target: (Classes, Values)](
     estimator: BaseEstimator,
     given: Arguments,
     training: _DistinctTrainingRows,
@@ -315,13 +313,13 @@ def _finish_features(training: _DistinctTrainingRows, is_quantile: bool) -> Feat
     )
 
 
-def _coded_rows(
+def _coded_rows[Target: (Classes, Values)](
     table: np.ndarray, n_straight: int, target: Target, y: np.ndarray, weights: np.ndarray
 ) -> Rows:
     return Rows(table, target.code(y), weights, target.n_outputs, np.arange(len(y)), n_straight)
 
 
-def _read_validation(
+def _read_validation[Target: (Classes, Values)](
     estimator: BaseEstimator, given: Arguments, preprocessor: Preprocessor, target: Target
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return X_val and y_val as floats, read as the training rows were."""
@@ -359,7 +357,7 @@ def _digest(index: np.ndarray, X: np.ndarray, y: np.ndarray) -> bytes:
     return digest.digest()
 
 
-def _digest_labels(target: Target) -> bytes:
+def _digest_labels[Target: (Classes, Values)](target: Target) -> bytes:
     return repr(target.labels.tolist() if isinstance(target, Classes) else None).encode()
 
 

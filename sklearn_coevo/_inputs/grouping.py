@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-Split = tuple[np.ndarray, np.ndarray]  # the rows to train on, and the held-out ones
+type Split = tuple[np.ndarray, np.ndarray]  # the rows to train on, and the held-out ones
 
 
 class Grouping(NamedTuple):

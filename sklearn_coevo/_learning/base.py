@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from .._rbf.kernels import Kernel, predict
 from .._rbf.least_squares import Moments, Ridge, measure_moments, products
 from .._rbf.rows import Batch, Rows, block_rows
 from .losses import Loss
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ class Training:
     deadline: float
     rng: np.random.Generator
 
-    def in_time(self, steps: Iterable[T], at_least: int = 1) -> Iterator[T]:
+    def in_time[T](self, steps: Iterable[T], at_least: int = 1) -> Iterator[T]:
         """Yield the steps until the deadline passes."""
         for n_done, step in enumerate(steps):
             if n_done >= at_least and time.time() > self.deadline:

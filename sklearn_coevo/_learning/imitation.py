@@ -30,7 +30,7 @@ class _Points(NamedTuple):
     activations: np.ndarray  # (n_neurons, n_points)
     costs: np.ndarray  # (n_outputs, n_points): the loss for each unit of squared disagreement
 
-    def pick(self, places: slice) -> "_Points":
+    def pick(self, places: slice) -> _Points:
         return _Points(self.activations[:, places], self.costs[:, places])
 
 

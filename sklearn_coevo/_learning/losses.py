@@ -20,7 +20,8 @@ LOG_LIMIT = 30.0  # keeps exponentials finite in float32
 _LOG_MARGIN = 2.0  # a log link reaches about seven times beyond the targets
 _BALANCED, _BALANCING_STEPS = 1e-6, 25  # the relative error of a total, and the most steps to it
 
-Noise = float | np.ndarray  # the mean loss that a good model leaves: one, or one for each output
+# The mean loss that a good model leaves: one, or one for each output
+type Noise = float | np.ndarray
 
 
 class Loss(ABC):
@@ -47,7 +48,7 @@ class Loss(ABC):
         """Return the loss for a network's last solve, which must not keep a rounding's bias."""
         return self
 
-    def unweighted(self) -> tuple["Loss", np.ndarray | float]:
+    def unweighted(self) -> tuple[Loss, np.ndarray | float]:
         """Return the loss with equal outputs, and what this one's outputs are multiplied by."""
         return self, 1.0
 

@@ -24,7 +24,7 @@ class OutputNoise(NamedTuple):
     explained: np.ndarray  # the share of the constant's loss that the network removes
 
     @classmethod
-    def measure(cls, loss: SeparableLoss, outputs: np.ndarray, rows: Rows) -> "OutputNoise":
+    def measure(cls, loss: SeparableLoss, outputs: np.ndarray, rows: Rows) -> OutputNoise:
         """Measure it from the outputs for some rows, of shape (n_outputs, n_rows)."""
         targets, weights = rows.coded_targets(), rows.weights[rows.index]
 
@@ -41,7 +41,7 @@ class OutputNoise(NamedTuple):
         dispersion = np.where(constant_errors > _LEAST_NOISE, np.maximum(errors, pearson), 1)
         return cls(dispersion, mean_hessian, explained)
 
-    def or_noisier(self, other: "OutputNoise") -> "OutputNoise":
+    def or_noisier(self, other: OutputNoise) -> OutputNoise:
         """Return for each output the measurement that found more noise."""
         return OutputNoise(*np.where(self.dispersion > other.dispersion, self, other))
 
@@ -61,7 +61,7 @@ class Weighted(Loss):
     explained: np.ndarray
 
     @classmethod
-    def by_noise(cls, loss: SeparableLoss, noise: OutputNoise) -> "Weighted":
+    def by_noise(cls, loss: SeparableLoss, noise: OutputNoise) -> Weighted:
         """Weigh each output by its signal over its noise. The greatest weight and scale are 1."""
         explained = noise.explained.clip(_LEAST_EXPLAINED * max(noise.explained.max(), 0.1))
         weights = explained / noise.dispersion
@@ -85,7 +85,7 @@ class Weighted(Loss):
         # An output's noise over its signal, both as networks give them
         return (self.noise_ratios * self.weights / (np.square(self.scales) * self.explained))[:, 0]
 
-    def sharpened(self) -> "Weighted":
+    def sharpened(self) -> Weighted:
         return replace(self, inner=self.inner.sharpened())
 
     def exact_outputs(self, targets: np.ndarray) -> np.ndarray:

@@ -69,7 +69,7 @@ class Networks:
     @classmethod
     def from_genes(
         cls, layout: Layout, genes: np.ndarray, n_trend: int = 0, dtype: DTypeLike = np.float32
-    ) -> "Networks":
+    ) -> Networks:
         """Build networks from genes of shape (n_genes, n_networks, n_neurons)."""
         values = np.array(genes, dtype=dtype, order="C")
         np.log(values[layout.widths], out=values[layout.widths])
@@ -98,18 +98,18 @@ class Networks:
         """Return a view of the weights, of shape (n_networks, n_outputs, n_neurons)."""
         return self.values[self.layout.weights].transpose(1, 0, 2)
 
-    def pick(self, chosen: int | np.ndarray) -> "Networks":
+    def pick(self, chosen: int | np.ndarray) -> Networks:
         """Return a copy of one network, or of several."""
         some = np.atleast_1d(chosen)
         values, bias = self.values.take(some, axis=1), self.bias.take(some, axis=1)
         return Networks(self.layout, values, bias, self.coef[some])
 
-    def put(self, place: int, one: "Networks") -> None:
+    def put(self, place: int, one: Networks) -> None:
         """Write one network over the one at this place."""
         self.values[:, place], self.bias[:, place] = one.values[:, 0], one.bias[:, 0]
         self.coef[place] = one.coef[0]
 
-    def copy(self) -> "Networks":
+    def copy(self) -> Networks:
         """Return a copy of all the networks."""
         return Networks(self.layout, self.values.copy(), self.bias.copy(), self.coef.copy())
 

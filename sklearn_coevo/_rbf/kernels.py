@@ -49,7 +49,7 @@ class Kernel:
             self.linear = np.concatenate([tilts, offset])
 
     @classmethod
-    def of(cls, networks: Networks) -> "Kernel":
+    def of(cls, networks: Networks) -> Kernel:
         """Return the kernel of all the neurons of some networks."""
         layout, values = networks.layout, networks.values
         return cls(values[layout.centers], values[layout.widths], values[layout.tilts])
@@ -121,7 +121,7 @@ class Gradient:
             projections *= activations
             plain = batch.lifted[self._networks.layout.n_features :]
             sums.append(plain @ projections.reshape(-1, n_rows).T)
-        self._sums = list(map(np.add, self._sums, sums)) if self._sums else sums
+        self._sums = list(map(np.add, self._sums, sums, strict=True)) if self._sums else sums
 
     def total(self) -> Networks:
         """Return the gradient, in the networks' own form."""

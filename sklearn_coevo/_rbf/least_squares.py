@@ -16,7 +16,7 @@ from .rows import Batch
 _FLOAT32_NOISE = 2e-6
 
 # A batch -> the targets and the row weights of a least-squares problem, shared or for each network
-Problem = Callable[[Batch], tuple[np.ndarray, np.ndarray]]
+type Problem = Callable[[Batch], tuple[np.ndarray, np.ndarray]]
 
 
 class Ridge(NamedTuple):
@@ -26,7 +26,7 @@ class Ridge(NamedTuple):
     coef: float
     factors: np.ndarray | None = None  # of both, for each output
 
-    def of(self, outputs: slice) -> "Ridge":
+    def of(self, outputs: slice) -> Ridge:
         """Return the penalties of some of the outputs."""
         return self if self.factors is None else self._replace(factors=self.factors[outputs])
 
@@ -44,7 +44,7 @@ class Moments:
     more_ridge: np.ndarray | None = None  # (n_outputs, n_terms): what each output adds to it
 
     @classmethod
-    def from_products(cls, products: np.ndarray, n_neurons: int, ridge: Ridge) -> "Moments":
+    def from_products(cls, products: np.ndarray, n_neurons: int, ridge: Ridge) -> Moments:
         """Centre the result of `products`, summed over the batches of one pass."""
         noise = _FLOAT32_NOISE if products.dtype == np.float32 else _FLOAT32_NOISE**2
         products, n_terms = products.astype(np.float64), products.shape[1] - 1
@@ -84,7 +84,7 @@ class Moments:
         """Return a copy of `gram` with the ridge on its diagonals."""
         return _add_diagonal(self.gram, self.ridge[:, : self.n_neurons])
 
-    def of_terms(self, kept: np.ndarray) -> "Moments":
+    def of_terms(self, kept: np.ndarray) -> Moments:
         """Return the moments of the terms in a mask."""
         return Moments(
             n_neurons=int(kept[: self.n_neurons].sum()),

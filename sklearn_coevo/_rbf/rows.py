@@ -87,17 +87,17 @@ class Rows:
         """Return the number of independent rows of equal weight that would say as much."""
         return max(1.0, self.evidence * len(self))
 
-    def select(self, index: np.ndarray) -> "Rows":
+    def select(self, index: np.ndarray) -> Rows:
         """Return the rows at these positions of the table."""
         return replace(self, index=index)
 
-    def sample(self, size: int, rng: np.random.Generator) -> "Rows":
+    def sample(self, size: int, rng: np.random.Generator) -> Rows:
         """Return at most `size` rows, drawn without replacement."""
         if len(self) <= size:
             return self
         return self.select(rng.choice(self.index, size, replace=False))
 
-    def sample_by_weight(self, size: int, rng: np.random.Generator) -> "Rows":
+    def sample_by_weight(self, size: int, rng: np.random.Generator) -> Rows:
         """Like `sample`, but each draw favours a row in proportion to its weight."""
         priorities = self.weights[self.index] / rng.exponential(size=len(self))
         return self.select(self.index[np.argsort(-priorities)[:size]])

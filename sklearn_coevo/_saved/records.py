@@ -4,7 +4,7 @@ from typing import Any
 
 TAG = "__record__"
 
-Record = dict[str, Any]
+type Record = dict[str, Any]
 
 
 class Section:

@@ -53,7 +53,7 @@ def _gaps(gaps: Gaps, graph: Graph, matrix: str) -> str:
 def _cycles(cycles: Cycles, graph: Graph, matrix: str) -> str:
     given = _without_stand_ins(graph, graph.columns(matrix, cycles.source), *cycles.ordinary)
     days = graph.fill(given, 0.0)
-    days = graph.add("Where", cycles.whole_days.T, _floor(graph, days), days)
+    days = graph.add("Where", cycles.whole_days.T, graph.add("Floor", days), days)
     angles = graph.by_column("Add", graph.by_column("Mul", days, cycles.frequency), cycles.phase)
     waves = graph.by_column("Mul", graph.add("Sin", angles), cycles.amplitude)
     return graph.add("Where", graph.add("IsNaN", given), 0.0, waves)
@@ -64,7 +64,7 @@ def _month_days(month_days: MonthDays, graph: Graph, matrix: str) -> str:
     given = _without_stand_ins(
         graph, graph.columns(matrix, month_days.source), *month_days.ordinary
     )
-    days = graph.cast(_floor(graph, graph.fill(given, 0.0)), np.int64)
+    days = graph.cast(graph.add("Floor", graph.fill(given, 0.0)), np.int64)
     days = graph.add("Add", days, month_days.offsets.T.astype(np.int64) + _DAYS_BEFORE_1970)
     for factor, offset, length in np.array(_CALENDAR, np.int64):
         scaled = graph.add("Add", graph.add("Mul", days, factor), offset)
@@ -112,9 +112,3 @@ def _asinh(graph: Graph, values: str) -> str:
     root = graph.add("Sqrt", graph.add("Add", graph.add("Mul", values, values), 1.0))
     size = graph.add("Log", graph.add("Add", graph.add("Abs", values), root))
     return graph.add("Mul", graph.add("Sign", values), size)
-
-
-def _floor(graph: Graph, values: str) -> str:
-    # Floor takes only float32 in the oldest onnxruntime that we support. A cast cuts towards zero.
-    cut = graph.cast(graph.cast(values, np.int64), DOUBLE)
-    return graph.add("Sub", cut, graph.cast(graph.add("Greater", cut, values), DOUBLE))

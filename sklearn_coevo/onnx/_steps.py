@@ -13,7 +13,7 @@ from .._estimators.access import require
 from ._graph import DOUBLE, OPSET, Graph, Tensor
 from ._skl2onnx import copy_graph, inputs_of, tensor_type
 
-Steps = list[tuple[str, Any]]
+type Steps = list[tuple[str, Any]]
 
 
 def picks_columns(steps: Steps) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-ScoresByCell = dict[tuple[str, str], np.ndarray]
+type ScoresByCell = dict[tuple[str, str], np.ndarray]
 
 _UNSET = "as set"
 _MODES = ("none", "baldwinian", "lamarckian")

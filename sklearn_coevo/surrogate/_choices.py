@@ -42,7 +42,7 @@ def _number(entry: Any) -> float | None:
     """
     try:
         number = float(entry)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
     return None if isinstance(entry, str) and not math.isfinite(number) else number
 

@@ -6,7 +6,7 @@ from numbers import Integral, Real
 
 from .._checks import check_option
 
-Phi = Callable[[int], float]
+type Phi = Callable[[int], float]
 
 
 def _in_generations(name: str, q: float, n_generations: int | None) -> int:

@@ -14,7 +14,6 @@ from tests.hooks import (
     Hooked,
     Recorder,
     die_once,
-    needs_callbacks,
     set_clock_ahead,
     sign_in,
     time_left,
@@ -53,7 +52,7 @@ def test_islands_run_on_the_workers_and_give_the_local_model(client, kind, tmp_p
     assert_same_run(model, kind.model(**settings).fit(X, y), X)
 
 
-@pytest.mark.parametrize("watcher", [None, "bar", pytest.param("callback", marks=needs_callbacks)])
+@pytest.mark.parametrize("watcher", [None, "bar", "callback"])
 def test_the_rows_are_not_sent_again_in_each_generation(client, monkeypatch, watcher):
     sendings = []
 

@@ -20,7 +20,7 @@ from sklearn_coevo._saved import persistence, records
 from sklearn_coevo._saved.predictor import PREDICTOR
 from sklearn_coevo._saved.run import RUN
 from sklearn_coevo.credit import WeightCredit
-from tests.hooks import Recorder, needs_callbacks
+from tests.hooks import Recorder
 from tests.models import assert_same_run, raw_output, regressor, wave
 from tests.saved.write import answers, models
 
@@ -135,7 +135,6 @@ def test_requests_are_saved_as_plain_data(wrap):
     assert routing.consumes("predict", ["return_std"]) == {"return_std"}
 
 
-@needs_callbacks
 def test_a_fitted_model_is_saved_without_its_callbacks():
     X, y = wave()
     inner, outer = Recorder(), Recorder()
@@ -147,7 +146,6 @@ def test_a_fitted_model_is_saved_without_its_callbacks():
     assert len(inner.events) == len(outer.events) == 2 * n_events
 
 
-@needs_callbacks
 def test_copies_and_unfitted_estimators_keep_their_callbacks():
     model = regressor().set_callbacks(Recorder(stop_after=1))
     sent = pickle.loads(pickle.dumps(model))

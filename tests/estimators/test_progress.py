@@ -11,7 +11,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from sklearn_coevo import SurrogateFitness
-from tests.hooks import Recorder, needs_callback_requests, needs_callbacks
+from tests.hooks import Recorder, needs_callback_requests
 from tests.models import raw_output, regressor, wave
 
 bare_and_wrapped = pytest.mark.parametrize(
@@ -39,7 +39,6 @@ def test_verbose_shows_one_bar_and_changes_nothing(kind, n_jobs, capfd):
     assert_array_equal(raw_output(model, X), raw_output(kind.model(n_generations=5).fit(X, y), X))
 
 
-@needs_callbacks
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_a_callback_gets_the_model_and_populations_of_each_generation(kind, n_jobs):
     X, y = kind.data()
@@ -54,7 +53,6 @@ def test_a_callback_gets_the_model_and_populations_of_each_generation(kind, n_jo
         np.testing.assert_equal(seen.populations_, expected.populations_)
 
 
-@needs_callbacks
 def test_a_callback_stops_the_run():
     X, y = wave()
     model = regressor(n_generations=1000).set_callbacks(Recorder(stop_after=2)).fit(X, y)
@@ -62,7 +60,6 @@ def test_a_callback_stops_the_run():
     assert_array_equal(model.predict(X), regressor(n_generations=2).fit(X, y).predict(X))
 
 
-@needs_callbacks
 @pytest.mark.parametrize("error", [RuntimeError, KeyboardInterrupt])
 def test_callbacks_are_torn_down_when_a_fit_fails(error):
     recorder = Recorder(error=error)
@@ -78,7 +75,6 @@ def by_generation(log):
     return [row["r2"] for row in log if row["task_name"] == "generation"]
 
 
-@needs_callbacks
 @bare_and_wrapped
 def test_scoring_monitor_gets_the_weights(wrap):
     from sklearn.callback import ScoringMonitor
@@ -111,7 +107,6 @@ def test_scoring_monitor_gets_the_validation_rows(wrap, in_pipeline):
     assert_allclose(by_generation(monitor.get_logs().val_scores), scores)
 
 
-@needs_callbacks
 def test_callbacks_that_request_nothing_work_with_routing():
     (X, y), (X_val, y_val), recorder = wave(), wave(50, seed=1), Recorder()
     with config_context(enable_metadata_routing=True):
@@ -120,7 +115,6 @@ def test_callbacks_that_request_nothing_work_with_routing():
     assert recorder.events.count("end generation") == 3
 
 
-@needs_callbacks
 def test_surrogate_fitness_lends_its_callbacks_for_one_fit():
     inner, outer = Recorder(), Recorder(stop_after=2)
     estimator = regressor(n_generations=4, warm_start=True).set_callbacks(inner)
@@ -132,7 +126,6 @@ def test_surrogate_fitness_lends_its_callbacks_for_one_fit():
     assert (inner.events, outer.events) == (2 * expected, expected)
 
 
-@needs_callbacks
 @bare_and_wrapped
 def test_scikit_learns_progress_bar_alone_and_from_a_search(capsys, wrap):
     from sklearn.callback import ProgressBar

@@ -46,7 +46,7 @@ def test_classes_get_the_probabilities_of_logistic_regression(n_classes):
     y = (rng.random((2000, 1)) > chances.cumsum(axis=1)).sum(axis=1)
     model = fit(X, y, np.ones(2000), "log_loss", n_outputs=n_outputs)
     found = LOSSES["log_loss"].inverse_link(model.coef @ X.T + model.bias[:, None]).T
-    expected = linear_model.LogisticRegression(C=1e6).fit(X, y).predict_proba(X)
+    expected = linear_model.LogisticRegression().fit(X, y).predict_proba(X)
     assert_allclose(found, expected[:, -n_outputs:], atol=0.02)
 
 

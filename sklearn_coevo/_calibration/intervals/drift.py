@@ -48,7 +48,7 @@ _GROWTHS = (2, 4)
 _NEAR_POWERS = (1, 3)
 
 # Rows as they were read, their features and their predictions -> their noise
-NoiseOf = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+type NoiseOf = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +99,7 @@ class _Curves:
     amounts: np.ndarray  # (n_columns, n_outputs, n_points): mean distance from the target's limit
     loss: Loss
 
-    def heading(self, direction: int) -> "_Curves":
+    def heading(self, direction: int) -> _Curves:
         """Return the curves from one end of the range, through the other, and beyond it.
 
         Point `_N_STEPS` is then the edge, and point `_N_STEPS + k` lies `_DISTANCES[k]` past it.

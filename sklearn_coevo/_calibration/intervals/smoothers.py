@@ -14,7 +14,7 @@ class CrossFit(NamedTuple):
     intercept: float
     left_out: np.ndarray  # (n_rows,): each row's prediction, from a fit without its part
 
-    def scaled(self, factor: float) -> "CrossFit":
+    def scaled(self, factor: float) -> CrossFit:
         """Return the fit times a factor."""
         return CrossFit(factor * self.coef, factor * self.intercept, factor * self.left_out)
 

@@ -17,7 +17,7 @@ class Tally(NamedTuple):
     counts: np.ndarray  # of independent observations
 
     @classmethod
-    def of(cls, values: np.ndarray, n_levels: int, shares: np.ndarray) -> "Tally":
+    def of(cls, values: np.ndarray, n_levels: int, shares: np.ndarray) -> Tally:
         """Count the levels, given each row's share of its observation."""
         codes = np.fmax(values, -2).astype(np.int32) % (n_levels + 2)
         return cls(codes, np.bincount(codes, shares, n_levels + 2).round(6))

@@ -59,13 +59,13 @@ class Effects:
         parts[training] = self.parts[training]
         return [table[codes, parts] for table, codes in zip(tables, self.codes, strict=True)]
 
-    def level_sums(self, rows: np.ndarray, weights: np.ndarray) -> list["_LevelSums"]:
+    def level_sums(self, rows: np.ndarray, weights: np.ndarray) -> list[_LevelSums]:
         """Return what sums these rows by level, for each column."""
         columns = zip(self.codes, self.sizes, strict=True)
         return [_LevelSums(codes[rows], size, weights) for codes, size in columns]
 
     def backfit(
-        self, rows: np.ndarray, weights: np.ndarray, columns: list["_LevelSums"]
+        self, rows: np.ndarray, weights: np.ndarray, columns: list[_LevelSums]
     ) -> tuple[list[np.ndarray], np.ndarray]:
         """Return the main effects and the residuals of one fit for each column of `weights`.
 

@@ -10,7 +10,7 @@ _N_NULL_DRAWS, _N_ITERATIONS = 8, 10
 _FADE = (1.2, 1.8)  # times what chance gives: where a direction starts to count, and counts in full
 
 # For one column: the signals, and for each of them the rows' values that the levels multiply.
-Partners = tuple[np.ndarray, np.ndarray]
+type Partners = tuple[np.ndarray, np.ndarray]
 
 
 def find_partners(

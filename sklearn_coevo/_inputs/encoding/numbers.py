@@ -26,7 +26,7 @@ _STRAIGHT_ENOUGH, _BEND_HANDICAP = 0.02, 0.7
 _COUNT_POWER = 0.75  # a value on many rows counts less than they do, so that spikes set no scale
 _FAR = 1e4  # standard deviations; it keeps the squares of absurd values finite in float32
 
-Map = dict[str, Any]  # one feature's entries in the fields of `Numbers`
+type Map = dict[str, Any]  # one feature's entries in the fields of `Numbers`
 
 
 def mean_and_deviation(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:

@@ -34,7 +34,7 @@ class Classes:
     labels: np.ndarray
 
     @classmethod
-    def learn(cls, labels: np.ndarray, n_rows: int) -> "Classes":
+    def learn(cls, labels: np.ndarray, n_rows: int) -> Classes:
         """Refuse more classes than the rows can teach, or than fit in reasonable time."""
         if len(labels) > min(_MAX_CLASSES, max(_MANY_CLASSES, n_rows / _FEW_ROWS)):
             raise ValueError(
@@ -101,7 +101,7 @@ class Values:
     warps: dict[int, Warp]  # by output, for those that have one
 
     @classmethod
-    def learn(cls, y: np.ndarray, weights: np.ndarray, coding: Coding, is_flat: bool) -> "Values":
+    def learn(cls, y: np.ndarray, weights: np.ndarray, coding: Coding, is_flat: bool) -> Values:
         """Learn how to code each column of `y`."""
         found = [learn_warp(column) for column in y.T] if coding.is_quantile else []
         origins, is_whole = np.zeros(y.shape[1]), (y == np.rint(y)).all(axis=0)
@@ -112,7 +112,7 @@ class Values:
 
     def through(
         self, warps: dict[int, Warp], y: np.ndarray, weights: np.ndarray, coding: Coding
-    ) -> "Values":
+    ) -> Values:
         """Return the coding of `y` that has these warps."""
         columns = _by_output(Warp.apply, warps, y).T
         mean, deviation = np.array([coding.scale(column, weights) for column in columns]).T

@@ -13,7 +13,7 @@ from .levels import meaning_of
 from .series import Cells, Instants, as_list, distinct
 from .zones import DAYS_OF_DATETIME, offset_at, wall_clock, zone_named
 
-Level = str | int | float | bool
+type Level = str | int | float | bool
 UNKNOWN = -1  # the code of an unseen category
 
 _TICKS_A_SECOND, _TICKS_A_DAY = 10**6, 86_400e6

@@ -1,7 +1,7 @@
 """Arrays, lists, dicts, sparse matrices and data frames behind one small interface."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -15,7 +15,7 @@ _MAX_DENSE_BYTES = 2**31
 _MAX_SPARSE_COLUMNS = 2**21
 _PLAIN_NUMBERS = frozenset([float, np.float64, int, bool, type(None)])
 
-Matrix: TypeAlias = np.ndarray | sparse.csr_array  # of floats
+type Matrix = np.ndarray | sparse.csr_array  # of floats
 
 
 class Table:

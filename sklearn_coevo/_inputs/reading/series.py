@@ -17,14 +17,14 @@ class Instants:
     utc: np.ndarray  # datetime64
     zone: str  # such as "Europe/Paris"
 
-    def __getitem__(self, rows: Any) -> "Instants":
+    def __getitem__(self, rows: Any) -> Instants:
         return Instants(self.utc[rows], self.zone)
 
 
 # An array of numbers, datetime64 or timedelta64; dates with a zone; or a list of anything.
-Cells = np.ndarray | Instants | list[Any]
+type Cells = np.ndarray | Instants | list[Any]
 # All of a column's cells and None, or a list of its distinct cells and each row's place in it.
-Column = tuple[Cells, np.ndarray | None]
+type Column = tuple[Cells, np.ndarray | None]
 
 
 def from_array(array: np.ndarray) -> Column:
