@@ -8,7 +8,8 @@ from .._calibration.probabilities import fit_logit_scale
 from .._calibration.totals import balance_totals
 from .._engine.held_out import HeldOut
 from .._engine.planning import Plan
-from .._inputs.data import Arguments, Data, prepare_classes
+from .._inputs.data import Data, prepare_classes
+from .._inputs.training_rows import Arguments
 from .._learning.losses import LogLoss, Loss, SquaredError
 from .._rbf.network import RBFNetwork, rescale
 from ..credit import CreditStrategy

@@ -31,7 +31,8 @@ from .._explain.neurons import Explanation, strongest
 from .._explain.prototypes import prototypes
 from .._explain.shapley import shapley_values
 from .._explain.summary import Summary, summarise
-from .._inputs.data import Arguments, Data
+from .._inputs.data import Data
+from .._inputs.training_rows import Arguments
 from .._learning.losses import Loss
 from .._rbf.network import RBFNetwork
 from ..credit import CreditStrategy

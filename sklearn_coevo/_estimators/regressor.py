@@ -16,9 +16,10 @@ from .._engine.planning import Plan
 from .._engine.search import Run
 from .._engine.tuning import regression_losses
 from .._explain.gradient import column_gradient
-from .._inputs.data import Arguments, Data, prepare_values, with_warps
+from .._inputs.data import Data, prepare_values, with_warps
 from .._inputs.encoding.targets import Values
 from .._inputs.reading.columns import Category
+from .._inputs.training_rows import Arguments
 from .._learning.losses import Loss
 from .._rbf.network import RBFNetwork, rescale
 from ..credit import CreditStrategy

@@ -12,8 +12,9 @@ from threadpoolctl import threadpool_limits
 
 from .._checks import check_count
 from .._estimators.tabular import TabularEstimator, all_or_nothing, draw_seed
-from .._inputs.data import Arguments, prepare_values
+from .._inputs.data import prepare_values
 from .._inputs.encoding.targets import Values
+from .._inputs.training_rows import Arguments
 from .._learning.drawn import train_by_irprop
 from .._learning.losses import SquaredError
 from .._rbf.genes import Layout, Networks

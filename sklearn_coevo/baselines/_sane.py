@@ -12,7 +12,8 @@ from .._estimators.tabular import LogitClassifier, all_or_nothing, draw_seed
 from .._evolution.generation import Outcome, evaluate_populations
 from .._evolution.populations import Populations, fitness_of
 from .._evolution.sane import breed_sane
-from .._inputs.data import Arguments, prepare_classes
+from .._inputs.data import prepare_classes
+from .._inputs.training_rows import Arguments
 from .._learning.losses import LogLoss, sigmoid
 from .._rbf.rows import Batch, block_rows
 from ..credit import TopNetworksCredit

@@ -5,7 +5,8 @@ from numpy.testing import assert_allclose
 from sklearn.model_selection import TimeSeriesSplit
 
 from sklearn_coevo._engine.folds import make_folds
-from sklearn_coevo._inputs.data import Arguments, prepare_classes, prepare_values
+from sklearn_coevo._inputs.data import prepare_classes, prepare_values
+from sklearn_coevo._inputs.training_rows import Arguments
 from sklearn_coevo._learning.losses import SquaredError
 from tests.models import classifier, regressor, wave
 

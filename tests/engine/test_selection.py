@@ -19,7 +19,8 @@ from sklearn_coevo._engine.held_out import HeldOutPool
 from sklearn_coevo._engine.planning import make_plan
 from sklearn_coevo._engine.selection import Selection
 from sklearn_coevo._engine.settings import check_settings
-from sklearn_coevo._inputs.data import Arguments, prepare_values
+from sklearn_coevo._inputs.data import prepare_values
+from sklearn_coevo._inputs.training_rows import Arguments
 from sklearn_coevo._learning.losses import SquaredError
 from tests.models import assert_same_run, columns_used, regressor, wave
 

@@ -125,4 +125,4 @@ def test_what_cannot_work_is_refused(rng):
     with pytest.raises(ValueError, match="3,000 classes"):
         classifier().fit(rng.random((9000, 2)), np.arange(9000) % 3000)
     with pytest.raises(ValueError, match="sparse X"):
-        regressor().fit(sparse.csr_array((10_000, 20_000)), np.arange(10_000))
+        regressor(preprocessing="standard").fit(sparse.csr_array((10_000, 20_000)), range(10_000))

@@ -1,7 +1,8 @@
 """The rows that a fit would train on, without the fit."""
 
 from sklearn_coevo import CoevoRBFClassifier, CoevoRBFRegressor
-from sklearn_coevo._inputs.data import Arguments, prepare_classes, prepare_values
+from sklearn_coevo._inputs.data import prepare_classes, prepare_values
+from sklearn_coevo._inputs.training_rows import Arguments
 from sklearn_coevo._learning.losses import SquaredError
 
 

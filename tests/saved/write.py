@@ -59,6 +59,12 @@ def paydays(X):
     return X.assign(day=np.where(steps == 5, np.datetime64("2199-12-31"), days).astype("M8[s]"))
 
 
+def wide(X):
+    """Add enough numbers for components and a linear score."""
+    waves = np.sin(np.outer(X["tail"].clip(0, 30).fillna(0), np.arange(1, 81)) / 7).round(3)
+    return X.join(pd.DataFrame(waves).add_prefix("wave "))
+
+
 # The files whose models see other columns than those of `table`
 COLUMNS = {
     "awkward_regressor": awkward,
@@ -66,6 +72,7 @@ COLUMNS = {
     "no_features": lambda X: awkward(X)[["ticket", "same"]],
     "times_and_counts": timed,
     "paydays": paydays,
+    "wide": wide,
 }
 
 
@@ -135,6 +142,7 @@ def models():
         "no_features": requesting,
         "times_and_counts": regressor(n_neurons=4, loss="poisson"),
         "paydays": regressor(n_neurons=4),
+        "wide": regressor(n_neurons=4),
         "far_median": regressor(n_neurons=4, loss="absolute_error"),
         "readable": regressor(n_neurons="auto", max_terms=4, max_features=2),
     }

@@ -17,7 +17,8 @@ from sklearn.pipeline import make_pipeline
 
 from sklearn_coevo import CoevoRBFClassifier, CoevoRBFRegressor, export_text, readable_params
 from sklearn_coevo._engine.folds import make_folds
-from sklearn_coevo._inputs.data import Arguments, prepare_values
+from sklearn_coevo._inputs.data import prepare_values
+from sklearn_coevo._inputs.training_rows import Arguments
 from sklearn_coevo._inputs.wide.table import WideOptions
 from sklearn_coevo._learning.losses import SquaredError
 from tests.models import classifier, coverage, raw_output, regressor
