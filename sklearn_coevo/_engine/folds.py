@@ -47,7 +47,8 @@ def make_folds(
         given = replace(data.validation, chosen=view.seen)
         given = given.select(rng.permutation(len(given)))
         return [Fold(whole, given, whole, view.linear, is_given=True)] * n_folds
-    splits = data.splits or (fraction and data.dealt) or deal(data.grouping, fraction, n_folds, rng)
+    dealt = data.narrowing.dealt if fraction else []
+    splits = data.splits or dealt or deal(data.grouping, fraction, n_folds, rng)
     if not splits:
         return [Fold(whole, whole, whole, view.linear)] * n_folds
     folds = []

@@ -101,14 +101,15 @@ def make_plan(settings: Settings, loss: Loss, data: Data, screen: Screen | None 
         validates=validates,
         allows_rivals=validates and not _describes_one_kind(settings),
         n_islands=len(data.splits) if data.splits else settings.n_islands,
-        effort=_effort(settings, len(rows), rows.n_outputs, validates),
+        effort=_effort(settings, len(rows), rows.n_outputs, validates, data.narrowing.wideness),
     )
 
 
 def _seen_features(data: Data, is_split: bool) -> np.ndarray:
-    if not data.views:
+    views = data.narrowing.views
+    if not views:
         return np.arange(data.rows.n_features)[None]
-    return np.array([view.seen for view in (data.views[:-1] if is_split else data.views[-1:])])
+    return np.array([view.seen for view in (views[:-1] if is_split else views[-1:])])
 
 
 def _common_source(sources: np.ndarray) -> np.ndarray:
@@ -129,10 +130,13 @@ def _haste(settings: Settings) -> float:
     return max(1, tuning.USUAL_ISLANDS / settings.n_islands)
 
 
-def _effort(settings: Settings, n_rows: int, n_outputs: int, validates: bool) -> tuning.Effort:
+def _effort(
+    settings: Settings, n_rows: int, n_outputs: int, validates: bool, wideness: float
+) -> tuning.Effort:
     """Return the user's generations and epochs, or else the usual ones for the learning mode."""
     n_generations, n_epochs, warm_up, _ = tuning.usual_effort(n_rows, n_outputs, settings.readout)
     n_generations = round(n_generations / _haste(settings) ** tuning.HASTE_POWER)
+    n_epochs = round(n_epochs * tuning.WIDE_EPOCHS**wideness)
     if settings.learning_mode == "baldwinian":
         # Every generation starts to learn anew, so each needs longer.
         n_generations, n_epochs, warm_up = n_generations // 2, n_epochs * 4, 0

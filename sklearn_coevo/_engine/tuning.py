@@ -148,6 +148,7 @@ LEAST_LINEAR_SHARE = 0.01  # the linear model costs no neurons
 # Times the usual most generations
 EFFORT_WITHOUT_LEARNING = {"drawn": 3, "solved": 3, "softmax": 1}  # a softmax still learns weights
 READABLE_EFFORT = 3
+WIDE_EPOCHS = 0.6  # times the usual epochs: a wide table's linear scores have done part of the work
 # One more term of a readable model must gain the sum of these three.
 TERM_STANDARD_ERRORS = 0.2
 NEGLIGIBLE_TERM_GAIN = 0.002  # as a share of the error

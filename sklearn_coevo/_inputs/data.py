@@ -1,7 +1,7 @@
 """Turns the arguments of `fit` into the data that the engine trains on."""
 
 import hashlib
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from .encoding.features import Features
 from .encoding.preprocessor import Preprocessor
 from .encoding.targets import Classes, Coding, Values, weigh_classes
 from .encoding.warp import Warp
-from .finishing import finish_features, narrow_and_finish
+from .finishing import Narrowing, finish_rows
 from .grouping import Grouping, Split
 from .reading.vectors import check_weights, read_labels, read_values
 from .training_rows import Arguments, TrainingRows, digest_rows, read_training_rows
@@ -45,10 +45,7 @@ class Data[Target: (Classes, Values)]:
     validation: Rows | None
     fingerprint: str
     as_read: RowsAsRead
-    # A wide table's features depend on the splits, so these are dealt first. It has a view for each
-    # of them or of the user's, and last one for all rows.
-    dealt: list[Split] = field(default_factory=list)
-    views: list[View] = field(default_factory=list)
+    narrowing: Narrowing
 
     @property
     def preprocessor(self) -> Preprocessor:
@@ -62,7 +59,8 @@ class Data[Target: (Classes, Values)]:
 
     def view(self, split: int = -1) -> View:
         """Return what the island of a split sees, or by default one that trains on all rows."""
-        return self.views[split] if self.views else View(self.features.linear)
+        views = self.narrowing.views
+        return views[split] if views else View(self.features.linear)
 
 
 def prepare_classes(estimator: BaseEstimator, given: Arguments, class_weight: Any) -> Data[Classes]:
@@ -128,11 +126,7 @@ def _data[Target: (Classes, Values)](
     is_quantile: bool = False,
 ) -> Data:
     """Put the training rows and the validation rows in the form that training takes."""
-    if training.wide and given.wide:
-        wide = training.wide, given.wide, given.X_val is not None
-        training, features, dealt, views = narrow_and_finish(training, *wide, is_quantile)
-    else:
-        features, dealt, views = finish_features(training, is_quantile), [], []
+    training, features, narrowing = finish_rows(training, given, is_quantile)
     rows = _coded_rows(features.table, features.n_straight, target, training.y, training.weights)
     digests = [training.digest, _digest_labels(target), training.weights.tobytes()]
 
@@ -157,8 +151,7 @@ def _data[Target: (Classes, Values)](
         as_read=RowsAsRead(
             training.matrix, training.index, training.y, X_val, y_val, training.uncapped_weights
         ),
-        dealt=dealt,
-        views=views,
+        narrowing=narrowing,
     )
 
 

@@ -1,7 +1,8 @@
 """Learns the final features, once the training rows and their weights are settled."""
 
 import warnings
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,34 +11,51 @@ from .encoding.preprocessor import Preprocessor
 from .grouping import Split
 from .reading.columns import UNKNOWN, Category
 from .reading.table import Columns
-from .training_rows import TrainingRows
-from .wide.table import WideOptions, WideRows, WideTable
+from .training_rows import Arguments, TrainingRows
+from .wide.table import WideRows
 from .wide.views import View, views_of
 
 
-def narrow_and_finish(
-    training: TrainingRows,
-    wide: WideTable,
-    options: WideOptions,
-    has_validation_rows: bool,
-    is_quantile: bool,
-) -> tuple[TrainingRows, Features, list[Split], list[View]]:
-    """Put a wide table's narrow form in the place of its sketch, and learn the features of that."""
+@dataclass(frozen=True)
+class Narrowing:
+    """How the islands see a wide table. The defaults are those of a table that is not wide."""
+
+    # The features depend on the splits, so these are dealt first, unless the user has given some.
+    dealt: list[Split] = field(default_factory=list)
+    views: list[View] = field(default_factory=list)  # one for each split, and last for all rows
+    wideness: float = 0.0
+
+
+class Finished(NamedTuple):
+    """The training rows with their final features."""
+
+    training: TrainingRows  # of a wide table, they now hold its narrow form in place of the sketch
+    features: Features
+    narrowing: Narrowing
+
+
+def finish_rows(training: TrainingRows, given: Arguments, is_quantile: bool) -> Finished:
+    """Make a wide table narrow, and learn the features."""
+    if not (training.wide and given.wide):
+        return Finished(training, _finish_features(training, is_quantile), Narrowing())
     index, weights = training.index, training.weights
-    dealt = [] if training.sides or has_validation_rows else options.deal(training.grouping)
+    is_split_by_user = training.sides or given.X_val is not None
+    dealt = [] if is_split_by_user else given.wide.deal(training.grouping)
     sets = [own for own, _ in training.splits() or dealt] + [np.arange(len(index))]
     targets = training.y if training.targets.ndim == 2 else training.targets
     rows = WideRows(index, targets, training.targets, weights, training.split_groups)
-    reduction, columns, matrix, choices = wide.narrow(rows, sets, options)
+    narrow = training.wide.narrow(rows, sets, given.wide)
 
-    learner = FeatureLearner(columns, matrix, index, weights, robust=True)
-    training = replace(training, columns=columns, learner=learner, matrix=matrix)
-    features = finish_features(training, is_quantile)
-    features = replace(features, preprocessor=replace(features.preprocessor, reduction=reduction))
-    return training, features, dealt, views_of(choices, features, matrix[index])
+    learner = FeatureLearner(narrow.columns, narrow.matrix, index, weights, robust=True)
+    training = replace(training, columns=narrow.columns, learner=learner, matrix=narrow.matrix)
+    features = _finish_features(training, is_quantile)
+    preprocessor = replace(features.preprocessor, reduction=narrow.reduction)
+    features = replace(features, preprocessor=preprocessor)
+    views = views_of(narrow.choices, features, narrow.matrix[index])
+    return Finished(training, features, Narrowing(dealt, views, narrow.wideness))
 
 
-def finish_features(training: TrainingRows, is_quantile: bool) -> Features:
+def _finish_features(training: TrainingRows, is_quantile: bool) -> Features:
     """Add the features that need the final weights, and report the columns that got none."""
     counts = training.weights * training.n_effective
     features = training.learner.finish(

@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import logistic, poisson
 
+from sklearn_coevo import CoevoRBFRegressor
 from sklearn_coevo._calibration.intervals.shape import LEVELS, at_odds
 from sklearn_coevo._inputs.encoding.targets import _limits
 from tests.models import coverage, regressor, wave, widths
@@ -143,6 +144,17 @@ def test_intervals_are_for_the_rows_that_weigh():
     y[::2] += np.random.default_rng(5).normal(0, 3, 1000)
     model = regressor(n_islands=4).fit(X, y, sample_weight=np.tile([1e-3, 1], 1000))
     assert coverage(model, X_new, y_new) == pytest.approx(0.9, abs=0.04)
+
+
+def test_noise_that_the_merged_network_has_learned_does_not_narrow_the_intervals():
+    shares = []
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        X, y = rng.normal(size=(1200, 20)), rng.normal(size=1200)
+        y += np.sin(2 * X[:, 0]) + X[:, 1]
+        model = CoevoRBFRegressor(random_state=0).fit(X[:200], y[:200])
+        shares.append(coverage(model, X[200:], y[200:]))
+    assert 0.87 < np.mean(shares) < 0.93
 
 
 def test_twenty_rows_still_have_tails():

@@ -18,14 +18,15 @@ from .shape import Evidence, Shape, learn_shape
 _NEURONS = 128  # that the noise is read from; more would cost time and tell little more
 _BLOCK_ROWS = 512  # whose activations fit in the cache
 _N_PARTS = 8  # of the cross-validation that decides how far the noise follows each term
-# The merged network errs less than one island does on new rows, and more than on its own. Its gain
-# is about this power of the ratio between the two, unless it has learned its rows by heart.
-_OWN_POWER, _LEAST_OWN_RATIO = 0.55, 0.6
+# Merging leaves at least this share of an island's error. A lower estimate means that the merged
+# network has learned its rows by heart.
+_LEAST_MERGED_SHARE = 0.75
 # Held-out rows also chose the networks, so n of them flatter these by about this over n.
 _OPTIMISM = 10.0
 # Up to the first number of errors, the target's own deviation decides; from the second on, they do.
 _FEW_ROWS = (6, 12)
 _ORDINARY_ERROR = 2.0  # in units of the noise; a mistyped target counts as no more in a correlation
+_OUTLYING_ERROR = 2.5  # the same, in units of the mean absolute error
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,13 +115,18 @@ def _learn_output(
 def _shift_to_new_rows(errors: np.ndarray, merged_errors: np.ndarray, weights: np.ndarray) -> float:
     """Return the log ratio of the merged network's errors on new rows to the islands' on these.
 
-    Both arguments are in units of the noise, for rows that the merged network has seen.
+    Both arguments are in units of the noise, for rows that the merged network has seen. Seeing a
+    row shrinks its error e by some factor. An island's error is e plus an independent part, which
+    merging averages out. So the ratio is the correlation of the two, whatever that factor.
     """
-    islands, merged = np.log(np.abs([errors, merged_errors]) + OFFSET)
-    log_ratio = float(mean(merged - islands, weights))
-    if log_ratio > 0:  # it is worse even on rows that it has seen
-        return log_ratio
-    return _OWN_POWER * max(log_ratio, np.log(_LEAST_OWN_RATIO))
+    both = np.array([errors, merged_errors])
+    islands, merged = np.log(np.abs(both) + OFFSET)
+    on_seen_rows = mean(merged - islands, weights)  # new rows are no easier
+    limits = _OUTLYING_ERROR * (np.abs(both) @ weights)[:, None] / weights.sum()
+    both = both.clip(-limits, limits)
+    products = (both * weights) @ both.T + TINY**2
+    correlation = products[0, 1] / np.sqrt(products.diagonal().prod())
+    return float(max(on_seen_rows, np.log(max(correlation, _LEAST_MERGED_SHARE))))
 
 
 def _some_neurons(network: RBFNetwork, rng: np.random.Generator) -> RBFNetwork:

@@ -14,7 +14,7 @@ from ..reading.table import BLOCK_CELLS
 
 STRAIGHT = 8.0  # so many units from its median, a value goes on as a logarithm
 FARTHEST = 1e30  # in units; it keeps absurd values finite
-_RARITY_POWER = 0.2  # a rare word or flag counts a little more than a common one, as in TF-IDF
+_RARITY_POWER = 0.15  # a rare word or flag counts a little more than a common one, as in TF-IDF
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,12 +21,12 @@ from .singles import choose_singles
 from .views import Choice
 
 # Up to the first number of numeric columns, neurons see them all. Towards the second, on a
-# logarithmic scale, the following counts move from their first values to their second.
-_WIDTHS = (64, 256)
+# logarithmic scale, the wideness rises from 0 to 1, and the pairs below move from left to right.
+_WIDTHS = (64, 160)
 _MOST_SINGLES = _WIDTHS[0]
 _FEWEST_SINGLES = (_MOST_SINGLES, 4)
 _FEWEST_COMPONENTS = (0, 8)
-_FEWEST_SEEN = (_MOST_SINGLES, 36)  # singles and components together
+_FEWEST_SEEN = (_MOST_SINGLES, 28)  # singles and components together
 _SINGLES_ROWS = 8192  # that choose the singles
 _SKETCH_AXES = 16
 _SPARSE_SHARE = 0.2  # below this share of values that are not 0, sparse products are faster
@@ -59,6 +59,7 @@ class NarrowTable(NamedTuple):
     columns: Columns
     matrix: np.ndarray  # all the user's rows; the training rows have the last choice's scores
     choices: list[Choice]
+    wideness: float  # from 0 for a table that neurons could see whole, to 1
 
 
 def is_wide(columns: Columns) -> bool:
@@ -94,9 +95,10 @@ class WideTable:
         n_varying = len(np.unique(self._scaling.source[variances > 0]))
         has_mixtures = options.has_mixtures and n_varying > _WIDTHS[0]
 
+        wideness = np.interp(np.log(n_varying), np.log(_WIDTHS), (0, 1)) if has_mixtures else 0.0
+
         def count(ends: tuple[int, int]) -> int:
-            width = n_varying if has_mixtures else _WIDTHS[0]
-            return round(np.interp(np.log(width), np.log(_WIDTHS), ends))
+            return round(np.interp(wideness, (0, 1), ends))
 
         singles = self._singles(scaled, rows, sets, count(_FEWEST_SINGLES))
         n_singles = [len(own) for own in singles]
@@ -127,7 +129,7 @@ class WideTable:
             Choice(np.r_[always, kept.searchsorted(own), components[: n_seen - len(own)]], values)
             for own, values in zip(singles, scores, strict=True)
         ]
-        return NarrowTable(reduction, *self._table_of(kept, mixtures, titles), choices)
+        return NarrowTable(reduction, *self._table_of(kept, mixtures, titles), choices, wideness)
 
     def _singles(
         self, scaled: Matrix, rows: WideRows, sets: list[np.ndarray], fewest: int
