@@ -1,7 +1,7 @@
 """How the benchmarks read a folder of tables, split each one and measure a model on it.
 
-The folder is one that sources.py has filled, or its ``everyday/``. It holds ``regression/`` and
-``classification/``, whose CSV or Parquet files have a column named ``target``.
+The folder is one that sources.py has filled, or its ``everyday/`` or ``wide/``. It holds
+``regression/`` and ``classification/``, whose CSV or Parquet files have a column named ``target``.
 """
 
 import argparse

@@ -1,17 +1,19 @@
 """Fit time, error and memory as rows, features and classes grow, and the gain from `n_jobs`.
 
-The regression target is Friedman 1 with noise of deviation 1, and its error is the distance
-from the noiseless function. Memory is the peak that NumPy and Python allocate beyond the input,
-in a second fit: tracing slows it down.
+The dense regression target is Friedman 1. Each regression target has noise of deviation 1, and
+its error is the distance from the noiseless function. Memory is the peak that NumPy and Python
+allocate beyond the input, in a second fit: tracing slows it down.
 """
 
 import argparse
+import pickle
 import time
 import tracemalloc
 
 import numpy as np
 import pandas as pd
 from protocol import Table, make_peer, show, timed
+from scipy import sparse
 from sklearn.datasets import make_classification, make_friedman1
 from sklearn.metrics import root_mean_squared_error
 from threadpoolctl import threadpool_limits
@@ -30,6 +32,18 @@ def many_classes(n_rows, n_classes):
     shape = {"n_informative": 15, "n_clusters_per_class": 1, "class_sep": 1.5}
     X, y = make_classification(n_rows + N_TEST, 20, n_classes=n_classes, random_state=0, **shape)
     return X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:]
+
+
+def word_counts(n_rows, n_columns, n_words=50):
+    """Return sparse rows in which each word has a small effect, and the commonest interact."""
+    rng, n_all = np.random.default_rng(0), n_rows + N_TEST
+    shares = 1 / (np.arange(n_columns) + 100)  # Zipf's law, without its stop words
+    words = rng.choice(n_columns, n_all * n_words, p=shares / shares.sum()).astype(np.int32)
+    rows = np.arange(n_all, dtype=np.int32).repeat(n_words)
+    X = sparse.csr_array((np.ones(len(words)), (rows, words)), (n_all, n_columns))
+    first, second = X[:, :5].sum(axis=1), X[:, 5:10].sum(axis=1)
+    truth = X @ rng.normal(0, 0.2, n_columns) + 2 * np.tanh(first * second)
+    return X[:n_rows], truth[:n_rows] + rng.normal(size=n_rows), X[n_rows:], truth[n_rows:]
 
 
 def peak_megabytes(model, X, y):
@@ -54,6 +68,16 @@ def run(X, y, X_test, y_test, memory=False):
     if not memory:
         return figures
     return figures | {"input, MB": X.nbytes / 1e6, "our peak, MB": peak_megabytes(ours, X, y)}
+
+
+def run_sparse(X, y, X_test, y_test):
+    table = Table("regression", "", X, y)
+    ours, figures = table.ours(), {}
+    for name, model in {"ours": ours, "lightgbm": make_peer("lightgbm", table)}.items():
+        figures[f"{name}: fit, s"] = timed(model.fit, X, y)
+        figures[f"{name}: error"] = root_mean_squared_error(y_test, model.predict(X_test))
+    saved = len(pickle.dumps(ours)) / 1e6
+    return figures | {"our peak, MB": peak_megabytes(ours, X, y), "saved, MB": saved}
 
 
 def parallel_gain():
@@ -82,7 +106,10 @@ def main():
         rows[f"{sizes[-1]:,} x 20, 2 classes"] = run(*many_classes(sizes[-1], 2))
         rows["10,000 x 1,000"] = run(*smooth(10_000, 1000))
         rows["20,000 x 20, 100 classes"] = run(*many_classes(20_000, 100))
+        shapes = [(10_000, 5_000), (10_000, 50_000), (100_000, 50_000)]
+        by_shape = {f"{n:,} x {d:,}": run_sparse(*word_counts(n, d)) for n, d in shapes}
     show("Scale", pd.DataFrame(rows).T)
+    show("Sparse, with 50 words in each row", pd.DataFrame(by_shape).T)
     parallel_gain()
 
 
