@@ -61,7 +61,8 @@ class CoevoRBFClassifier(LogitClassifier, CoevoEstimator):
     preprocessing : {"robust", "standard"}, default="robust"
         Both encode categories and gaps, and standardise. ``"robust"`` also tames wild values and
         long tails, and lets a linear model compete with the networks, if there are validation
-        rows and a refit, and `readout` is not ``"drawn"``.
+        rows and a refit, and `readout` is not ``"drawn"``. It reduces over 64 numeric columns to a
+        few dozen features, and keeps sparse input sparse.
     tilt : bool, default=True
         Let neurons narrow along one more direction that need not follow a feature.
     max_features : int, optional

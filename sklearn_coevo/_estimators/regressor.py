@@ -77,7 +77,8 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
         trained.
     preprocessing : {"robust", "standard"}, default="robust"
         Both encode categories and gaps, and standardise. ``"robust"`` also tames wild values and
-        long tails, and gives the network a linear part unless `readout` is ``"drawn"``.
+        long tails, and gives the network a linear part unless `readout` is ``"drawn"``. It
+        reduces over 64 numeric columns to a few dozen features, and keeps sparse input sparse.
     tilt : bool, default=True
         Let neurons narrow along one more direction that need not follow a feature.
     max_features : int, optional

@@ -76,15 +76,19 @@ def test_a_few_markers_are_found_among_thousands_of_columns():
     assert errors[0] < 0.5 * errors[1]
 
 
-@pytest.mark.parametrize("params", [{}, {"validation_fraction": None}, {"cv": 3}])
-def test_noise_is_not_learned_and_not_believed(params):
-    rng = np.random.default_rng(0)
-    X, y = rng.normal(size=(900, 1000)), rng.normal(size=900)
-    fitted = CoevoRBFRegressor(random_state=0, **params).fit(X[:200], y[:200])
-    assert fitted.score(X[200:], y[200:]) > (
-        -0.5 if params.get("validation_fraction", 1) is None else -0.2
-    )
-    assert coverage(fitted, X[200:], y[200:]) > 0.83
+@pytest.mark.parametrize(
+    ("params", "least_score"),
+    [({}, -0.2), ({"cv": 3}, -0.2), ({"validation_fraction": None}, -0.5)],
+)
+def test_noise_is_not_learned_and_not_believed(params, least_score):
+    shares = []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        X, y = rng.normal(size=(900, 1000)), rng.normal(size=900)
+        fitted = CoevoRBFRegressor(random_state=0, **params).fit(X[:200], y[:200])
+        assert fitted.score(X[200:], y[200:]) > least_score
+        shares.append(coverage(fitted, X[200:], y[200:]))
+    assert np.mean(shares) > 0.83
 
 
 def test_an_island_sees_nothing_that_its_validation_targets_have_chosen():

@@ -9,7 +9,7 @@ from ..._rbf.least_squares import forward_steps
 from ..reading.containers import Matrix, dense
 from .scaling import moments
 
-_CANDIDATES = 128  # the columns that follow the target most on their own
+_CANDIDATES = 192  # the columns that follow the target most on their own
 _PAIRS = 16  # the products of two candidates that do so
 _FALSE_TERMS = 0.5  # so many are expected to pass as significant by chance
 _LARGEST = 3.0  # in deviations; factors of a product stop there, or outliers would decide

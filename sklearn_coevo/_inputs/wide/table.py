@@ -106,8 +106,9 @@ class WideTable:
         axes = principal_axes(scaled, rows.weights, n_seen - min(n_singles) if has_mixtures else 0)
         fits = _fit_scores(scaled, variances, rows, sets, options.deadline) if has_mixtures else []
 
-        # The first column is always kept, so that the narrow table has one even if none varies.
-        kept, n_axes = np.unique(np.concatenate([[0], others, *singles])), axes.shape[1]
+        kept, n_axes = np.unique(np.concatenate([others, *singles])), axes.shape[1]
+        if not len(kept):  # no column varies, but a table needs one
+            kept = np.zeros(1, np.intp)
         reduction = Reduction(
             names=self._columns.names,
             n_columns=len(self._columns.types),
