@@ -8,7 +8,7 @@ from .._learning.base import Readout
 from .._learning.drawn import Drawn
 from .._learning.imitation import Pruning
 from .._learning.linear import LinearLearner
-from .._learning.losses import Gamma, Loss, Poisson, Quantile, SquaredError
+from .._learning.losses import Gamma, Loss, Poisson, Quantile, SquaredError, Tweedie
 from .._learning.marquardt import Marquardt
 from .._learning.softmax import Softmax
 from .._learning.solved import Solved
@@ -171,13 +171,14 @@ NOISE_PILOTS = 3
 WARP_STANDARD_ERRORS = 1.0  # by which a pilot must do better without a warp
 
 
-def regression_losses(quantile: float) -> dict[str, Loss]:
+def regression_losses(quantile: float = 0.5, power: float = 1.5) -> dict[str, Loss]:
     """Return the regressor's losses by name."""
     return {
         "squared_error": SquaredError(),
         "absolute_error": Quantile(0.5, rounding=0.5),
         "poisson": Poisson(),
         "gamma": Gamma(),
+        "tweedie": Tweedie(power=power),
         "quantile": Quantile(quantile, rounding=0.5),
     }
 

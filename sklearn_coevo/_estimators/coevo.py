@@ -336,7 +336,7 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         """Split each row's output among the columns, as Shapley values.
 
         A row's values add up to its output before any link: the prediction of a regressor (its
-        logarithm for the Poisson and gamma losses), or a classifier's decision function. A column
+        logarithm under a loss with a log link), or a classifier's decision function. A column
         that is left out takes its value from a row of the background.
 
         Parameters
@@ -394,7 +394,7 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         Explanation
             A named tuple: ``neurons``, ``centers``, ``contributions``, ``rest`` and ``bias``.
             ``bias + contributions.sum(axis=1) + rest`` is the prediction of a regressor (its
-            logarithm for the Poisson and gamma losses), or a classifier's decision function.
+            logarithm under a loss with a log link), or a classifier's decision function.
         """
         blocks, n_top = self._read(X), check_count("n_top", n_top)
         network, transform = self.network_, self._preprocessor.transform

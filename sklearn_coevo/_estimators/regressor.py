@@ -36,11 +36,14 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
     ----------
     loss : str, default="squared_error"
         ``"squared_error"`` predicts the mean, ``"absolute_error"`` the median and ``"quantile"``
-        another quantile; a few mistyped targets do these two no harm. ``"poisson"`` (for y >= 0)
-        and ``"gamma"`` (for y > 0) predict the mean through a log link, so never below zero, nor
-        above about seven times the largest y.
+        another quantile; a few mistyped targets do these two no harm. ``"poisson"`` (for counts),
+        ``"tweedie"`` (for amounts that are often 0) and ``"gamma"`` (for y > 0) predict the mean
+        through a log link, so never below zero, nor above about seven times the largest y.
     quantile : float, optional
         The quantile that ``loss="quantile"`` predicts, between 0 and 1.
+    power : float, default=1.5
+        With ``loss="tweedie"``, the variance is taken to grow as the mean to this power, which
+        lies between 1 and 2.
     credit_strategy : str or CreditStrategy, default="marginal"
         How networks' results become a fitness for each neuron: ``"top_networks"``,
         ``"orthogonal"``, ``"weights"``, ``"marginal"``, or an object from `sklearn_coevo.credit`.
@@ -160,6 +163,7 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
         *,
         loss: str = "squared_error",
         quantile: float | None = None,
+        power: float = 1.5,
         credit_strategy: str | CreditStrategy = "marginal",
         credit_beta: float = 1.5,
         learning_mode: str = "lamarckian",
@@ -215,6 +219,7 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
         )
         self.loss = loss
         self.quantile = quantile
+        self.power = power
 
     def predict(
         self, X: ArrayLike, return_std: bool = False
@@ -334,9 +339,10 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
         return np.stack([values, noise, unknown + remote + drift])
 
     def _choose_loss(self, readout: str) -> Loss:
-        name = check_option("loss", self.loss, regression_losses(0.5))
+        name = check_option("loss", self.loss, regression_losses())
         level = 0.5 if self.quantile is None and name != "quantile" else self.quantile
-        return regression_losses(check_number("quantile", level, 0, 1, "()"))[name]
+        quantile = check_number("quantile", level, 0, 1, "()")
+        return regression_losses(quantile, check_number("power", self.power, 1, 2, "()"))[name]
 
     def _prepare(self, given: Arguments, loss: Loss) -> Data:
         return prepare_values(self, given, loss)

@@ -12,7 +12,7 @@ class Explanation(NamedTuple):
     """The neurons that drive each row's output, strongest first.
 
     ``bias + contributions.sum(axis=1) + rest`` is the output before any link: the prediction of
-    a regressor (its logarithm for the Poisson and gamma losses), or a classifier's decision
+    a regressor (its logarithm under a loss with a log link), or a classifier's decision
     function. Where that has one dimension, there is no output axis.
 
     Attributes

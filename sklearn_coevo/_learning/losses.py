@@ -259,11 +259,7 @@ class Poisson(_LogLink):
     """The Poisson deviance, for counts and rates."""
 
     def scale(self, values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
-        if values.min() < 0 or not values.any():
-            raise ValueError(
-                "loss='poisson' needs a y that is never negative and not always zero; its values "
-                f"run from {values.min():g} to {values.max():g}."
-            )
+        _refuse_negative("poisson", values)
         return super().scale(values, weights)
 
     def by_output(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -283,7 +279,7 @@ class Gamma(_LogLink):
         if values.min() <= 0:
             raise ValueError(
                 f"loss='gamma' needs a y that is always positive, but it holds {values.min():g}. "
-                "loss='poisson' allows zeros."
+                "loss='tweedie' and loss='poisson' allow zeros."
             )
         return super().scale(values, weights)
 
@@ -296,6 +292,42 @@ class Gamma(_LogLink):
 
     def hessian(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
         return np.maximum(1, (1 + targets / self.inverse_link(outputs)) / 3)
+
+
+@dataclass(frozen=True)
+class Tweedie(_LogLink):
+    """The Tweedie deviance, for amounts that are often zero. Their variance is ``mean**power``."""
+
+    power: float = field(kw_only=True)  # between the Poisson's 1 and the gamma's 2
+
+    def scale(self, values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+        _refuse_negative("tweedie", values)
+        return super().scale(values, weights)
+
+    def by_output(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        # In Box-Cox form, whose terms do not grow and cancel as the power nears 1 or 2.
+        means, power = self.inverse_link(outputs), self.power
+        ratios = targets / means
+        logs = np.log(ratios + 1e-30)
+        gaps = ratios * np.expm1((1 - power) * logs) / (1 - power)
+        gaps -= np.where(ratios > 0, np.expm1((2 - power) * logs), -1) / (2 - power)
+        return 2 * means ** (2 - power) * gaps.clip(0)
+
+    def gradient(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
+        means = self.inverse_link(outputs)
+        return means ** (1 - self.power) * (means - targets)
+
+    def hessian(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
+        means = self.inverse_link(outputs)
+        return means ** (1 - self.power) * np.maximum(means, (means + targets) / 3)
+
+
+def _refuse_negative(loss: str, values: np.ndarray) -> None:
+    if values.min() < 0 or not values.any():
+        raise ValueError(
+            f"loss='{loss}' needs a y that is never negative and not always zero; its values "
+            f"run from {values.min():g} to {values.max():g}."
+        )
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ class RBFNetwork:
     tilts : ndarray of shape (n_neurons, n_features)
         One more direction, not along a feature, in which it narrows. Zero for none.
     weights : ndarray of shape (n_neurons, n_outputs)
-        In the target's units, in their logarithm for the Poisson and gamma losses, and in logits
+        In the target's units, in their logarithm under a loss with a log link, and in logits
         for a classifier. The quantile losses may stretch the sum afterwards, where the targets lie
         far apart.
     bias : ndarray of shape (n_outputs,)

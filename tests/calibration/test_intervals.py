@@ -57,7 +57,8 @@ def test_counts_get_the_whole_numbers_that_are_their_quantiles(loss):
 
 
 @pytest.mark.parametrize(
-    ("target", "loss"), [("zeros", "poisson"), ("zeros", "absolute_error"), ("clipped", "gamma")]
+    ("target", "loss"),
+    [("zeros", "poisson"), ("zeros", "tweedie"), ("zeros", "absolute_error"), ("clipped", "gamma")],
 )
 def test_an_end_lies_exactly_on_a_value_that_many_rows_have(target, loss):
     model, X, y = fitted(target, loss)

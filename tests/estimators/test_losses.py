@@ -13,7 +13,7 @@ from sklearn.metrics import root_mean_squared_error as rmse
 from sklearn_coevo import CoevoRBFRegressor, SurrogateFitness
 from tests.models import regressor, wave
 
-LOG_LINKS = ("poisson", "gamma")
+LOG_LINKS = ("poisson", "tweedie", "gamma")
 # What each loss estimates, relative to the mean, if the noise is a gamma factor of shape 4
 AIMS = dict.fromkeys(("squared_error", *LOG_LINKS), 1.0) | {
     "absolute_error": gamma(4).median() / 4,
@@ -58,6 +58,7 @@ def test_fitness_is_the_loss_on_the_validation_rows(loss):
     metric = {
         "poisson": metrics.mean_poisson_deviance,
         "gamma": metrics.mean_gamma_deviance,
+        "tweedie": lambda *both: metrics.mean_tweedie_deviance(*both, power=1.5),
         "squared_error": metrics.mean_squared_error,
         "absolute_error": metrics.mean_absolute_error,
         "quantile": lambda *both: metrics.mean_pinball_loss(*both, alpha=0.8),
@@ -97,6 +98,21 @@ def test_log_links_never_predict_below_zero(loss):
         assert found.min() >= 0
 
 
+@pytest.mark.parametrize("power", [1.1, 1.5, 1.9])
+def test_a_tariff_follows_the_true_rates_and_pays_the_claims(power):
+    rng = np.random.default_rng(0)
+    age, years = rng.uniform(18, 80, (6000, 1)), rng.uniform(0.2, 1, 6000)
+    frequency = 8 / age[:, 0]
+    paid = rng.gamma(2 * rng.poisson(years * frequency), 500)
+    model = CoevoRBFRegressor(loss="tweedie", power=power, random_state=0)
+    rates = model.fit(age, paid / years, sample_weight=years).predict(age)
+    assert rates @ years == pytest.approx(paid.sum(), rel=1e-4)
+    assert np.abs(np.log(rates / (1000 * frequency))).mean() < 0.12
+    low, high = model.predict_interval(age).T
+    assert not low.any()
+    assert np.mean(paid / years > high) == pytest.approx(0.05, abs=0.012)
+
+
 def test_mistyped_targets_do_not_move_the_absolute_error():
     (X, y), (X_new, truth) = wave(400), wave(seed=1, noise=0)
     typed = y + 1e4 * (np.arange(400) % 50 == 0)
@@ -114,6 +130,9 @@ def test_mistyped_targets_do_not_move_the_absolute_error():
         ({"loss": "poisson"}, [-1, 2], "'poisson' needs a y that is never negative.* -1"),
         ({"loss": "poisson"}, [0, 0], "'poisson' needs .* not always zero"),
         ({"loss": "gamma"}, [0, 2], "'gamma' needs a y that is always positive"),
+        ({"loss": "tweedie"}, [-1, 2], "'tweedie' needs a y that is never negative.* -1"),
+        ({"loss": "tweedie", "power": 1}, [1, 2], "power must be"),
+        ({"loss": "tweedie", "power": 2}, [1, 2], "power must be"),
         ({"loss": "huber"}, [1, 2], "loss must be one of .*'gamma'"),
         ({"loss": "quantile"}, [1, 2], "quantile must be"),
         ({"loss": "quantile", "quantile": 1}, [1, 2], "quantile must be"),
@@ -146,7 +165,7 @@ def test_on_linear_data_the_defaults_are_near_ridge_regression():
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("loss", ["poisson", "gamma"])
+@pytest.mark.parametrize("loss", LOG_LINKS)
 def test_a_mistyped_input_does_not_explode_through_the_log_link(loss):
     rng = np.random.default_rng(0)
     X = rng.uniform(4, 9, (900, 2))

@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit, softmax
 from sklearn import metrics
 
+from sklearn_coevo._learning.losses import Tweedie
 from sklearn_coevo._learning.weighted import Weighted
 from sklearn_coevo._rbf.genes import Layout
 from tests import naive
@@ -17,6 +18,9 @@ METRICS = {
     "absolute_error": metrics.mean_absolute_error,
     "poisson": lambda y, found, **w: metrics.mean_poisson_deviance(y, np.exp(found), **w),
     "gamma": lambda y, found, **w: metrics.mean_gamma_deviance(y, np.exp(found), **w),
+    "tweedie": lambda y, found, **w: metrics.mean_tweedie_deviance(
+        y, np.exp(found), power=1.5, **w
+    ),
     "quantile": lambda y, found, **w: 2 * metrics.mean_pinball_loss(y, found, alpha=0.8, **w),
 }
 
@@ -24,7 +28,7 @@ METRICS = {
 def problem(name, n_outputs):
     rng = np.random.default_rng(0)
     rows = suited(random_rows(Layout(2, n_outputs, False), 30, rng), LOSSES[name])
-    if name == "poisson":
+    if name in ("poisson", "tweedie"):
         rows.targets[:5] = 0
     return LOSSES[name], rows, rng.normal(size=(n_outputs, 30))
 
@@ -37,6 +41,15 @@ def test_values_equal_scikit_learns_metrics(name, n_outputs):
     pairs = zip(Y.T, outputs, strict=True)
     expected = np.mean([METRICS[name](*pair, sample_weight=weights) for pair in pairs])
     assert loss.loss(outputs, Y.T) @ weights == pytest.approx(expected, rel=1e-12)
+
+
+@pytest.mark.parametrize("power", [1.0001, 1.2, 1.8, 1.9999])
+def test_the_tweedie_deviance_keeps_its_digits_in_float32(power):
+    y, outputs = np.array([0, 0.01, 1, 3, 500]), np.array([0.5, -9, 0.3, -2, 4])
+    pairs = zip(y, np.exp(outputs), strict=True)
+    expected = [metrics.mean_tweedie_deviance([one], [mean], power=power) for one, mean in pairs]
+    found = Tweedie(power=power).by_output(np.float32(outputs), np.float32(y))
+    assert_allclose(found, expected, rtol=1e-4)
 
 
 @one_and_several
@@ -90,7 +103,7 @@ def test_wild_outputs_give_finite_values_in_float32(name):
 
 
 @one_and_several
-@pytest.mark.parametrize("name", ["squared_error", "poisson", "gamma", "log_loss"])
+@pytest.mark.parametrize("name", ["squared_error", "poisson", "tweedie", "gamma", "log_loss"])
 def test_the_balancing_shift_makes_the_totals_right(name, n_outputs):
     loss, rows, outputs = problem(name, n_outputs)
     targets, outputs = rows.coded_targets(), 3 * outputs - 4

@@ -274,7 +274,7 @@ def test_dates_times_and_durations_enter_as_days():
     assert_array_equal(onnx_inputs(proto, row)["X"], [[2, 0.25, 0.75, 1.5]])
 
 
-@pytest.mark.parametrize("loss", ["absolute_error", "poisson", "gamma", "quantile"])
+@pytest.mark.parametrize("loss", ["absolute_error", "poisson", "tweedie", "gamma", "quantile"])
 def test_losses_and_the_trend(loss):
     model = regressor(loss=loss, quantile=0.8).fit(X, np.exp(X[:, 0] + Y / 4))
     assert model.network_.slopes.any()
