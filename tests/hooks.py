@@ -7,26 +7,9 @@ from contextlib import suppress
 from itertools import count
 from types import SimpleNamespace
 
-import pytest
-import sklearn
 from sklearn.callback import FitCallback
-from sklearn.utils.fixes import parse_version
 
 from sklearn_coevo.credit import MarginalCredit
-
-needs_callback_requests = pytest.mark.skipif(
-    parse_version(sklearn.__version__).release < (1, 10),
-    reason="callbacks request metadata since scikit-learn 1.10",
-)
-
-
-def skl2onnx_failure():
-    """Return why skl2onnx cannot be imported, or None. It often lags behind scikit-learn."""
-    try:
-        import skl2onnx  # noqa: F401
-    except ImportError as error:
-        return f"skl2onnx cannot be imported: {error}"
-    return None
 
 
 def time_left(settled, deadline):

@@ -8,8 +8,6 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pytest
 
-from tests.hooks import skl2onnx_failure
-
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -27,12 +25,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 
 def run_as_script(path, monkeypatch):
     monkeypatch.setattr(sys, "argv", [str(path)])
-    try:
-        runpy.run_path(str(path), run_name="__main__")
-    except ImportError as error:
-        if "skl2onnx" in str(error) and (reason := skl2onnx_failure()):
-            pytest.skip(reason)
-        raise
+    runpy.run_path(str(path), run_name="__main__")
 
 
 @pytest.mark.parametrize("name", [name for name, code in CODE.items() if code])

@@ -5,11 +5,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from sklearn import get_config
-from sklearn.callback import CallbackSupportMixin
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, get_routing_for_object
 
-# Since 1.10, callbacks request metadata as estimators do.
-_CALLBACKS_REQUEST = hasattr(CallbackSupportMixin, "get_metadata_routing")
 _HOOKS = ("on_fit_task_begin", "on_fit_task_end")
 
 
@@ -36,8 +33,6 @@ def lending_callbacks(wrapper: Any, estimator: Any) -> Iterator[None]:
 
 def routing_to_callbacks(owner: Any, requests: Any, callbacks: list[Any]) -> Any:
     """Return an estimator's own metadata `requests`, joined by those of the callbacks of `fit`."""
-    if not _CALLBACKS_REQUEST:
-        return requests
     # scikit-learn's hooks expect this layout: one child, "callback", which routes to all of them.
     from_fit, from_hooks = MethodMapping(), MethodMapping()
     for hook in _HOOKS:
@@ -52,10 +47,10 @@ def routing_to_callbacks(owner: Any, requests: Any, callbacks: list[Any]) -> Any
 def _metadata_for_hooks(estimator: Any, metadata: dict[str, Any]) -> list[dict[str, Any]]:
     """Return what scikit-learn's own estimators would pass to each of the two hooks."""
     given = {name: value for name, value in metadata.items() if value is not None}
-    if _CALLBACKS_REQUEST and get_config()["enable_metadata_routing"]:
+    if get_config()["enable_metadata_routing"]:
         routed = get_routing_for_object(estimator).route_params(caller="fit", params=given)
         return [routed.callback[hook] for hook in _HOOKS]
-    # Without requests only weights are safe: 1.9's ScoringMonitor hands all it gets to a scorer.
+    # Without routing, only the weights are passed on.
     return [{name: given[name] for name in given.keys() & {"sample_weight"}} for _ in _HOOKS]
 
 

@@ -1,5 +1,6 @@
 """The steps of a pipeline before our estimator, converted by skl2onnx."""
 
+from copy import copy
 from numbers import Real
 from typing import Any
 
@@ -63,7 +64,8 @@ def _attempt(steps: Steps, inputs: list[Tensor]) -> Any:
         model_proto = convert_sklearn(
             Pipeline(steps),
             name="steps",
-            initial_types=[(t.name, tensor_type(t.dtype, t.shape)) for t in inputs],
+            initial_types=[(_unbracketed(t.name), tensor_type(t.dtype, t.shape)) for t in inputs],
+            custom_parsers={ColumnTransformer: _parse_columns},
             target_opset=OPSET,
             custom_conversion_functions={
                 SimpleImputer: _convert_imputer,
@@ -74,6 +76,24 @@ def _attempt(steps: Steps, inputs: list[Tensor]) -> Any:
     except Exception as error:  # neither library has a base class for its errors
         return error
     return model_proto
+
+
+def _unbracketed(columns: Any) -> Any:
+    """Replace the round brackets in a column's name or in several, since skl2onnx refuses them."""
+    if isinstance(columns, str):
+        return columns.replace("(", "\N{LEFT WHITE PARENTHESIS}")
+    return list(map(_unbracketed, columns)) if np.ndim(columns) else columns
+
+
+def _parse_columns(scope: Any, model: Any, inputs: Any, custom_parsers: Any = None) -> Any:
+    """Let a ColumnTransformer ask for its columns by the names that skl2onnx was given."""
+    from skl2onnx._parse import _parse_sklearn_column_transformer  # it has no public way
+
+    renamed = copy(model)
+    renamed.transformers_ = [
+        (*step, _unbracketed(columns)) for *step, columns in model.transformers_
+    ]
+    return _parse_sklearn_column_transformer(scope, renamed, inputs, custom_parsers)
 
 
 def _convert_imputer(scope: Any, operator: Any, container: Any) -> None:

@@ -1,17 +1,16 @@
 """The progress bar, and scikit-learn's callbacks."""
 
-from inspect import signature
-
 import numpy as np
 import pytest
 from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
+from sklearn.callback import ProgressBar, ScoringMonitor
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from sklearn_coevo import SurrogateFitness
-from tests.hooks import Recorder, needs_callback_requests
+from tests.hooks import Recorder
 from tests.models import raw_output, regressor, wave
 
 bare_and_wrapped = pytest.mark.parametrize(
@@ -77,24 +76,18 @@ def by_generation(log):
 
 @bare_and_wrapped
 def test_scoring_monitor_gets_the_weights(wrap):
-    from sklearn.callback import ScoringMonitor
-
     (X, y), weights, (X_val, y_val) = wave(), np.linspace(0.1, 2, 200), wave(50, seed=1)
     given = {"sample_weight": weights, "X_val": X_val, "y_val": y_val}
-    is_old = "scoring" in signature(ScoringMonitor).parameters  # scikit-learn 1.9
-    monitor = ScoringMonitor(**{"scoring" if is_old else "scoring_train": "r2"})
+    monitor = ScoringMonitor(scoring_train="r2")
     wrap(regressor()).set_callbacks(monitor).fit(X, y, **given)
-    scores = by_generation(getattr(monitor.get_logs(), "data" if is_old else "train_scores"))
+    scores = by_generation(monitor.get_logs().train_scores)
     models = [wrap(regressor(n_generations=n)).fit(X, y, **given) for n in (1, 2, 3)]
     assert_allclose(scores, [model.score(X, y, weights) for model in models])
 
 
-@needs_callback_requests
 @bare_and_wrapped
 @pytest.mark.parametrize("in_pipeline", [False, True])
 def test_scoring_monitor_gets_the_validation_rows(wrap, in_pipeline):
-    from sklearn.callback import ScoringMonitor
-
     (X, y), (X_val, y_val) = wave(), wave(50, seed=1)
     with config_context(enable_metadata_routing=True):
         monitor = ScoringMonitor(scoring_val="r2")
@@ -128,8 +121,6 @@ def test_surrogate_fitness_lends_its_callbacks_for_one_fit():
 
 @bare_and_wrapped
 def test_scikit_learns_progress_bar_alone_and_from_a_search(capsys, wrap):
-    from sklearn.callback import ProgressBar
-
     wrap(regressor()).set_callbacks(ProgressBar()).fit(*wave())
     shown = capsys.readouterr().out
     assert "CoevoRBFRegressor" in shown

@@ -11,6 +11,13 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from onnx import TensorProto
+from skl2onnx import convert_sklearn
+from skl2onnx.common.data_types import (
+    DoubleTensorType,
+    FloatTensorType,
+    Int64TensorType,
+    StringTensorType,
+)
 from sklearn.base import is_classifier
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
@@ -29,10 +36,10 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import (
+    FunctionTransformer,
     OneHotEncoder,
     OrdinalEncoder,
     PolynomialFeatures,
-    SplineTransformer,
     StandardScaler,
 )
 
@@ -41,21 +48,10 @@ from sklearn_coevo._inputs.encoding.encoders import Calendar, Cycles, Encoder
 from sklearn_coevo.baselines import RBFEnsembleRegressor, SANEClassifier
 from sklearn_coevo.onnx import onnx_inputs, to_onnx
 from sklearn_coevo.onnx._encoders import encode
-from tests.hooks import skl2onnx_failure
 
-FAILURE = skl2onnx_failure()
-needs_skl2onnx = pytest.mark.skipif(bool(FAILURE), reason=str(FAILURE))
 bare_and_wrapped = pytest.mark.parametrize(
     "wrap", [lambda model: model, SurrogateFitness], ids=["bare", "surrogate"]
 )
-if not FAILURE:
-    from skl2onnx import convert_sklearn
-    from skl2onnx.common.data_types import (
-        DoubleTensorType,
-        FloatTensorType,
-        Int64TensorType,
-        StringTensorType,
-    )
 
 SMALL = {"n_neurons": 6, "n_generations": 2, "n_epochs": 3, "n_islands": 2, "random_state": 0}
 RNG = np.random.default_rng(0)
@@ -325,7 +321,6 @@ def test_sample_rows_choose_the_type_and_reveal_differences(fitted, monkeypatch)
         to_onnx(fitted, X)
 
 
-@needs_skl2onnx
 def test_pipelines_searches_and_surrogates():
     rows = 1e6 + X
     rows[::9, 0] = np.nan
@@ -335,7 +330,6 @@ def test_pipelines_searches_and_surrogates():
     assert_agrees(search, rows, tolerance=1e-6)
 
 
-@needs_skl2onnx
 def test_pipeline_on_a_data_frame(table):
     frame = table[0][["price ($)", "label", "flag"]].assign(rooms=THIRDS, unused=1.5)
     columns = make_column_transformer(
@@ -354,7 +348,6 @@ def test_pipeline_on_a_data_frame(table):
         to_onnx(pipeline)
 
 
-@needs_skl2onnx
 @pytest.mark.parametrize(
     ("levels", "dtype", "encoder"),
     [
@@ -371,14 +364,12 @@ def test_gaps_in_a_pipelines_text(levels, dtype, encoder):
         assert_agrees(pipeline, rows, proto, tolerance=1e-6)
 
 
-@needs_skl2onnx
 def test_an_ordinal_encoder_that_passes_gaps_on_is_refused():
     rows = np.array([[np.nan], ["a"], ["b"]], dtype=object)[THIRDS]
     with pytest.raises(ValueError, match="encoded_missing_value=-1"):
         to_onnx(make_pipeline(OrdinalEncoder(), regressor()).fit(rows, Y), rows[THIRDS > 0])
 
 
-@needs_skl2onnx
 @bare_and_wrapped
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_skl2onnx_converts_pipelines(wrap, dtype):
@@ -399,7 +390,6 @@ def test_skl2onnx_converts_pipelines(wrap, dtype):
         assert_allclose(pd.DataFrame(by_class)[["a", "b", "c"]], probabilities, atol=1e-6)
 
 
-@needs_skl2onnx
 def test_skl2onnx_converts_ensembles():
     model = VotingRegressor([("a", regressor()), ("b", regressor(n_neurons=3)), ("c", Ridge())])
     proto = convert_sklearn(model.fit(X, Y), initial_types=[("X", FloatTensorType([None, 3]))])
@@ -407,7 +397,6 @@ def test_skl2onnx_converts_ensembles():
 
 
 META_CLASSIFIERS = {
-    "calibrated": lambda model: CalibratedClassifierCV(model, cv=2),
     "stacked": lambda model: StackingClassifier([("a", model)], LogisticRegression(), cv=2),
     "bagged": lambda model: BaggingClassifier(model, n_estimators=2, random_state=0),
     "voting": lambda model: VotingClassifier(
@@ -418,7 +407,6 @@ META_CLASSIFIERS = {
 }
 
 
-@needs_skl2onnx
 @bare_and_wrapped
 @pytest.mark.parametrize("y", [THIRDS, THIRDS // 2], ids=["three", "two"])
 @pytest.mark.parametrize("meta", META_CLASSIFIERS)
@@ -429,7 +417,15 @@ def test_skl2onnx_gets_the_scores_that_a_meta_estimator_asks_for(wrap, y, meta):
     assert_allclose(run(proto, {"X": X.astype("f4")})[1], model.predict_proba(X), atol=1e-5)
 
 
-@needs_skl2onnx
+@bare_and_wrapped
+@pytest.mark.parametrize(("y", "method"), [(THIRDS, "temperature"), (THIRDS // 2, "sigmoid")])
+def test_skl2onnx_converts_calibration(wrap, y, method):
+    model = CalibratedClassifierCV(wrap(classifier(n_islands=1)), method=method, cv=2).fit(X, y)
+    types = [("X", FloatTensorType([None, 3]))]
+    proto = convert_sklearn(model, initial_types=types, options={id(model): {"zipmap": False}})
+    assert_allclose(run(proto, {"X": X.astype("f4")})[1], model.predict_proba(X), atol=1e-5)
+
+
 @bare_and_wrapped
 @pytest.mark.parametrize("key", [id, type])
 def test_skl2onnx_gives_raw_scores_on_request(wrap, key):
@@ -440,7 +436,6 @@ def test_skl2onnx_gives_raw_scores_on_request(wrap, key):
     assert_allclose(run(proto, {"X": X})[1], model.decision_function(X), atol=1e-5)
 
 
-@needs_skl2onnx
 def test_skl2onnx_with_text_and_integers(table):
     frame = table[0][["label", "town"]].rename(columns={"label": "level"}).assign(n=THIRDS)
     model = classifier().fit(frame, X[:, 0] > 0)
@@ -465,11 +460,10 @@ def test_other_estimators_are_refused_by_name(model):
         to_onnx(make_pipeline(StandardScaler(), model))
 
 
-@needs_skl2onnx
 @pytest.mark.parametrize(
     ("step", "message"),
     [
-        (SplineTransformer(), r"'odd' \(SplineTransformer\) cannot be exported\."),
+        (FunctionTransformer(np.tanh), r"'odd' \(FunctionTransformer\) cannot be exported\."),
         (SimpleImputer(add_indicator=True), r"'odd' \(SimpleImputer\).*add_indicator"),
     ],
 )
@@ -479,7 +473,6 @@ def test_steps_are_refused_by_name(step, message):
         to_onnx(Pipeline([*steps, ("model", regressor())]).fit(X, Y))
 
 
-@needs_skl2onnx
 def test_a_step_without_doubles_points_to_float32():
     pipeline = make_pipeline(PolynomialFeatures(), regressor()).fit(X, Y)
     try:
@@ -491,7 +484,6 @@ def test_a_step_without_doubles_points_to_float32():
     assert_agrees(pipeline, X, proto, tolerance=1e-5)
 
 
-@needs_skl2onnx
 def test_an_imputer_that_drops_a_column_is_refused():
     with pytest.warns(UserWarning, match="without any observed"):
         pipeline = make_pipeline(SimpleImputer(), regressor()).fit(X * [1, 1, np.nan], Y)
