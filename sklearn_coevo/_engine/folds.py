@@ -9,6 +9,7 @@ import numpy as np
 from .._inputs.data import Data
 from .._inputs.grouping import Grouping, Split
 from .._inputs.wide.table import WideOptions
+from .._learning.losses import Loss
 from .._rbf.rows import Rows
 from . import tuning
 from .settings import Settings
@@ -42,9 +43,9 @@ def make_folds(
 ) -> list[Fold]:
     """Follow the user's splits, or give each island the next `fraction` of the rows."""
     rows, view = data.rows.select(rng.permutation(len(data.rows))), data.view()
-    whole = replace(rows, chosen=view.seen)
+    whole = replace(rows, visible=view.seen)
     if data.validation is not None:
-        given = replace(data.validation, chosen=view.seen)
+        given = replace(data.validation, visible=view.seen)
         given = given.select(rng.permutation(len(given)))
         return [Fold(whole, given, whole, view.linear, is_given=True)] * n_folds
     dealt = data.narrowing.dealt if fraction else []
@@ -54,14 +55,14 @@ def make_folds(
     folds = []
     for number, (training, held_out) in enumerate(splits):
         view = data.view(number)
-        whole = replace(rows, chosen=view.seen)
+        whole = replace(rows, visible=view.seen)
         own = replace(whole, features=view.with_own_scores(data.features.without(training)))
         validation = own.select(rng.permutation(held_out)[: tuning.VALIDATION_ROWS])
         folds.append(Fold(own.select(rng.permutation(training)), validation, whole, view.linear))
     return folds
 
 
-def wide_options(settings: Settings, seed: int, deadline: float) -> WideOptions | None:
+def wide_options(settings: Settings, loss: Loss, seed: int, deadline: float) -> WideOptions | None:
     """Return how to make a wide table narrow; None if the neurons are to see all its columns."""
     if settings.preprocessing != "robust":
         return None
@@ -71,7 +72,8 @@ def wide_options(settings: Settings, seed: int, deadline: float) -> WideOptions 
     now = time.time()
     return WideOptions(
         deal=partial(deal, fraction=fraction, n_folds=n_folds, rng=np.random.default_rng(seed)),
-        has_mixtures=not (settings.max_terms or settings.max_features),
+        has_projections=not (settings.max_terms or settings.max_features),
+        has_log_link=loss.log_range is not None,
         deadline=now + tuning.LINEAR_SCORE_TIME * (deadline - now),
     )
 

@@ -106,10 +106,10 @@ def make_plan(settings: Settings, loss: Loss, data: Data, screen: Screen | None 
 
 
 def _seen_features(data: Data, is_split: bool) -> np.ndarray:
-    views = data.narrowing.views
-    if not views:
+    by_split, whole = data.narrowing.by_split, data.narrowing.whole
+    if whole is None:
         return np.arange(data.rows.n_features)[None]
-    return np.array([view.seen for view in (views[:-1] if is_split else views[-1:])])
+    return np.array([view.seen for view in (by_split if is_split else [whole])])
 
 
 def _common_source(sources: np.ndarray) -> np.ndarray:

@@ -26,8 +26,8 @@ from .._engine.streams import Stream
 from .._engine.workers import one_blas_thread
 from .._explain.importance import column_effects
 from .._explain.link_contributions import link_values
-from .._explain.mixtures import Background, share_contributions, share_effects
 from .._explain.neurons import Explanation, strongest
+from .._explain.projections import Background, share_contributions, share_effects
 from .._explain.prototypes import prototypes
 from .._explain.shapley import shapley_values
 from .._explain.summary import Summary, summarise
@@ -203,9 +203,16 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
             check_count("verbose", self.verbose, minimum=0)
         earlier = self._run_to_continue()
         seed = earlier.seed if earlier else draw_seed(self.random_state)
-        options = {"cv": seeded(self.cv, seed), "categorical_features": self.categorical_features}
-        robust, wide = settings.preprocessing == "robust", wide_options(settings, seed, deadline)
-        data = self._prepare(Arguments(X, y, **metadata, **options, robust=robust, wide=wide), loss)
+        given = Arguments(
+            X,
+            y,
+            **metadata,
+            cv=seeded(self.cv, seed),
+            categorical_features=self.categorical_features,
+            robust=settings.preprocessing == "robust",
+            wide_options=wide_options(settings, loss, seed, deadline),
+        )
+        data = self._prepare(given, loss)
 
         plan = make_plan(settings, loss, data, screen)
         refuse_absurd_memory(plan)

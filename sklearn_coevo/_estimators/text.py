@@ -56,8 +56,8 @@ def export_text(model: Any, *, max_levels: int | None = 4) -> str:
         if is_named and preprocessor.given.names is None:
             names = Pipeline(steps).get_feature_names_out().tolist()
             if reduction := preprocessor.reduction:
-                mixtures = column_names(preprocessor.columns)[len(reduction.kept) :]
-                names = [names[j] for j in reduction.kept] + mixtures
+                projections = column_names(preprocessor.columns)[len(reduction.kept) :]
+                names = [names[j] for j in reduction.kept] + projections
             preprocessor = replace(preprocessor, columns=replace(preprocessor.columns, names=names))
     return network_text(fitted.network_, preprocessor, fitted._summary, subject, notes, max_levels)
 

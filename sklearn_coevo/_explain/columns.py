@@ -18,8 +18,8 @@ def varying_numbers(preprocessor: Preprocessor) -> np.ndarray:
     own, reduction = np.array(list(number_features(preprocessor)), np.intp), preprocessor.reduction
     if reduction is None:
         return own
-    mixed = reduction.scaling.numbers[reduction.scaling.gains > 0]
-    return np.union1d(reduction.kept[own[own < len(reduction.kept)]], mixed)
+    projected = reduction.scaling.numbers[reduction.scaling.gains > 0]
+    return np.union1d(reduction.kept[own[own < len(reduction.kept)]], projected)
 
 
 def number_features(preprocessor: Preprocessor) -> dict[int, int]:

@@ -21,7 +21,7 @@ from .wide.views import View
 
 @dataclass(frozen=True)
 class RowsAsRead:
-    """The training rows as they were read, in the order of `Data.rows`."""
+    """The training rows as they were read, or made narrow, in the order of `Data.rows`."""
 
     matrix: np.ndarray  # with all the user's rows
     index: np.ndarray  # into `matrix`
@@ -57,10 +57,11 @@ class Data[Target: (Classes, Values)]:
         """Return what it takes to hold out some rows."""
         return Grouping(self.split_groups, self.can_validate, self.is_grouped, self.rows.targets)
 
-    def view(self, split: int = -1) -> View:
+    def view(self, split: int | None = None) -> View:
         """Return what the island of a split sees, or by default one that trains on all rows."""
-        views = self.narrowing.views
-        return views[split] if views else View(self.features.linear)
+        if self.narrowing.whole is None:
+            return View(self.features.linear)
+        return self.narrowing.whole if split is None else self.narrowing.by_split[split]
 
 
 def prepare_classes(estimator: BaseEstimator, given: Arguments, class_weight: Any) -> Data[Classes]:

@@ -12,7 +12,8 @@ from .grouping import Split
 from .reading.columns import UNKNOWN, Category
 from .reading.table import Columns
 from .training_rows import Arguments, TrainingRows
-from .wide.table import WideRows
+from .wide.table import TrainingSet, WideRows
+from .wide.targets import class_targets, value_targets
 from .wide.views import View, views_of
 
 
@@ -22,8 +23,9 @@ class Narrowing:
 
     # The features depend on the splits, so these are dealt first, unless the user has given some.
     dealt: list[Split] = field(default_factory=list)
-    views: list[View] = field(default_factory=list)  # one for each split, and last for all rows
-    wideness: float = 0.0
+    by_split: list[View] = field(default_factory=list)  # for the user's splits, or the dealt ones
+    whole: View | None = None  # of an island that trains on all rows
+    wideness: float = 0.0  # from 0 for a table that neurons could see whole, to 1
 
 
 class Finished(NamedTuple):
@@ -36,31 +38,50 @@ class Finished(NamedTuple):
 
 def finish_rows(training: TrainingRows, given: Arguments, is_quantile: bool) -> Finished:
     """Make a wide table narrow, and learn the features."""
-    if not (training.wide and given.wide):
+    wide_table, options = training.wide_table, given.wide_options
+    if wide_table is None or options is None:
         return Finished(training, _finish_features(training, is_quantile), Narrowing())
     index, weights = training.index, training.weights
     is_split_by_user = training.sides or given.X_val is not None
-    dealt = [] if is_split_by_user else given.wide.deal(training.grouping)
+    dealt = [] if is_split_by_user else options.deal(training.grouping)
     sets = [own for own, _ in training.splits() or dealt] + [np.arange(len(index))]
-    targets = training.y if training.targets.ndim == 2 else training.targets
-    rows = WideRows(index, targets, training.targets, weights, training.split_groups)
-    narrow = training.wide.narrow(rows, sets, given.wide)
+    if training.targets.ndim == 1:
+        targets = class_targets(training.targets)
+    else:
+        targets = value_targets(training.y, options.has_log_link)
+    rows = WideRows(index, targets, weights, training.split_groups)
+    narrow = wide_table.narrow(rows, _with_controls(training, sets), options)
 
     learner = FeatureLearner(narrow.columns, narrow.matrix, index, weights, robust=True)
     training = replace(training, columns=narrow.columns, learner=learner, matrix=narrow.matrix)
     features = _finish_features(training, is_quantile)
     preprocessor = replace(features.preprocessor, reduction=narrow.reduction)
     features = replace(features, preprocessor=preprocessor)
-    views = views_of(narrow.choices, features, narrow.matrix[index])
-    return Finished(training, features, Narrowing(dealt, views, narrow.wideness))
+    *by_split, whole = views_of(narrow.choices, features, narrow.matrix[index])
+    return Finished(training, features, Narrowing(dealt, by_split, whole, narrow.wideness))
+
+
+def _with_controls(sketch: TrainingRows, sets: list[np.ndarray]) -> list[TrainingSet]:
+    """Give each set of rows the features of the categories and dates, as it alone learns them."""
+    features = _learn_features(sketch, is_quantile=False)
+    is_control = np.isin(features.preprocessor.source, sketch.columns.others)
+    return [
+        TrainingSet(rows, features.without(rows)[np.ix_(rows, is_control)].astype(np.float64))
+        for rows in sets
+    ]
+
+
+def _learn_features(training: TrainingRows, is_quantile: bool) -> Features:
+    """Add the features that need the final weights."""
+    counts = training.weights * training.n_effective
+    return training.learner.finish(
+        training.shares, training.targets, counts, training.split_groups, is_quantile
+    )
 
 
 def _finish_features(training: TrainingRows, is_quantile: bool) -> Features:
-    """Add the features that need the final weights, and report the columns that got none."""
-    counts = training.weights * training.n_effective
-    features = training.learner.finish(
-        training.shares, training.targets, counts, training.split_groups, is_quantile
-    )
+    """Learn the features, and report the columns that got none."""
+    features = _learn_features(training, is_quantile)
     _warn_of_unused(training.columns, features.preprocessor.columns)
     return replace(
         features, preprocessor=_with_unused_text(training.columns, features.preprocessor)

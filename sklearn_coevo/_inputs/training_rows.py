@@ -34,16 +34,20 @@ class Arguments:
     cv: Any = None
     categorical_features: Any = "from_dtype"
     robust: bool = False
-    wide: WideOptions | None = None  # without them, neurons see all columns of any table
+    wide_options: WideOptions | None = None  # without them, neurons see all columns of any table
 
 
 @dataclass(frozen=True)
 class TrainingRows:
-    """The distinct training rows, before the target is coded."""
+    """The distinct training rows, before the target is coded.
 
-    columns: Columns  # as they were read, with every category
+    If there is a `wide_table`, the columns and the matrix are first those of its sketch, and once
+    the features are finished those of its narrow form.
+    """
+
+    columns: Columns  # with every category
     learner: FeatureLearner
-    matrix: np.ndarray  # all rows as they were read
+    matrix: np.ndarray  # all the user's rows
     index: np.ndarray  # into `matrix`
     y: np.ndarray
     targets: np.ndarray  # class numbers, or robustly scaled values
@@ -54,7 +58,7 @@ class TrainingRows:
     groups: np.ndarray | None
     sides: list[np.ndarray]
     digest: bytes
-    wide: WideTable | None  # if there is one, the columns and the matrix are its sketch
+    wide_table: WideTable | None
 
     @property
     def is_grouped(self) -> bool:
@@ -95,15 +99,18 @@ def read_training_rows(
         raise ValueError("X_val and cv both choose the validation rows: give only one of them.")
     if (given.X_val is None) != (given.y_val is None):
         raise ValueError("X_val and y_val must be given together.")
-    read, matrix = learn_columns(given.X, weights, given.categorical_features, bool(given.wide))
+    may_be_wide = given.wide_options is not None
+    read, matrix = learn_columns(
+        given.X, weights, given.categorical_features, keep_sparse=may_be_wide
+    )
     note_features(estimator, read)
     groups = read_groups(given.groups, len(y))
     splittable = matrix if isinstance(given.X, dict) else given.X  # splitters would count its keys
     sides = read_splits(given.cv, splittable, given.y, given.groups, groups, classifies)
     apart = np.column_stack([np.empty((len(y), 0)), *([] if groups is None else [groups]), *sides])
     classes = y[:, 0].astype(np.intp) if classifies else np.zeros(len(y), np.intp)
-    wide = WideTable(read, matrix, weights) if given.wide and is_wide(read) else None
-    read, matrix = wide.sketch() if wide else (read, dense(matrix))
+    wide_table = WideTable(read, matrix, weights) if may_be_wide and is_wide(read) else None
+    read, matrix = wide_table.sketch() if wide_table else (read, dense(matrix))
     observed = observe(read, matrix, y, classes, apart, weights)
     columns, matrix, index = observed.columns, observed.matrix, observed.index
 
@@ -127,7 +134,7 @@ def read_training_rows(
         groups=None if groups is None else np.unique(groups[index], return_inverse=True)[1],
         sides=[side[index] for side in sides],
         digest=repr(columns.types).encode() + digest,
-        wide=wide,
+        wide_table=wide_table,
     )
 
 

@@ -121,4 +121,4 @@ class LinearLearner:
 
 def _batches(rows: Rows, features: np.ndarray) -> Iterator[Batch]:
     trend = Trend(features, np.ones(len(features), dtype=np.float32))
-    return replace(rows, trend=trend, chosen=np.empty(0, np.intp)).blocks(_BLOCK_ROWS)
+    return replace(rows, trend=trend, visible=np.empty(0, np.intp)).blocks(_BLOCK_ROWS)

@@ -296,7 +296,7 @@ class Gamma(_LogLink):
 
 @dataclass(frozen=True)
 class Tweedie(_LogLink):
-    """The Tweedie deviance, for amounts that are often zero. Their variance is ``mean**power``."""
+    """The Tweedie deviance, for amounts that are often zero. Variance grows as ``mean**power``."""
 
     power: float = field(kw_only=True)  # between the Poisson's 1 and the gamma's 2
 

@@ -67,7 +67,7 @@ class Rows:
     trend: Trend = field(default_factory=Trend)
     dtype: DTypeLike = np.float32  # of the batches
     # In a wide table each island has features of its own, and its neurons see only these.
-    chosen: np.ndarray | None = None
+    visible: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.index)
@@ -80,7 +80,7 @@ class Rows:
     @property
     def seen(self) -> np.ndarray | slice:
         """Return the features that neurons see while they learn from these rows."""
-        return slice(self.n_features) if self.chosen is None else self.chosen
+        return slice(self.n_features) if self.visible is None else self.visible
 
     @property
     def n_effective(self) -> float:

@@ -38,7 +38,7 @@ _RECORDS: dict[str, tuple[type, str]] = {
         Reduction,
         "names n_columns kept scaling means variances loadings:stored_loadings n_components",
     ),
-    "scaling": (Scaling, "numbers medians units gains with_gaps"),
+    "scaling": (Scaling, "numbers medians units gains limits stand_ins with_gaps"),
     "columns": (Columns, "names kinds:types"),
     "number": (Number, ""),
     "duration": (Duration, ""),

@@ -81,7 +81,7 @@ def to_onnx(estimator: Any, X: Any = None, *, dtype: DTypeLike | None = None) ->
 
 
 def _first_rows(X: Any) -> Any:
-    table = Table(X)
+    table = Table(X, keep_sparse=True)
     if isinstance(table.data, list):  # the columns of a dict
         return {name: cells[:_CHECKED_ROWS] for name, cells in zip(X, table.data, strict=True)}
     return table.data[:_CHECKED_ROWS]

@@ -64,7 +64,7 @@ class Graph:
         return self.add("Gather", name, np.asarray(places, dtype=np.int64), axis=1)
 
     def by_column(self, operator: str, name: str, constants: np.ndarray) -> str:
-        """Apply Add, Sub, Mul or Div to a matrix, with a constant for each of its columns."""
+        """Apply a binary operator to a matrix, with a constant for each of its columns."""
         constants = np.ravel(constants)
         if len(constants) > 1:
             return self.add(operator, name, constants)

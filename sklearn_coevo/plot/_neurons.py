@@ -32,7 +32,7 @@ class NeuronDisplay:
     stretched into an egg. A neuron that hardly responds to one of the two features is a bar in the
     margin, along the other. Rows that share a value are spread a little around it.
 
-    The neurons of a wide table see mixtures of its columns. There an outline lies `radius`
+    The neurons of a wide table see projections of its columns. There an outline lies `radius`
     deviations around the tenth of the rows to which the neuron responds most.
 
     Parameters

@@ -48,7 +48,7 @@ def _shadows(model: Any, features: np.ndarray, columns: list[int]) -> Plane:
 
 
 def _responses(activations: np.ndarray, values: np.ndarray) -> Plane:
-    """Outline the rows that each neuron responds to most, since it sees mixtures of columns."""
+    """Outline the rows that each neuron responds to most, since it sees projections of columns."""
     known = np.ma.masked_invalid(values)
     means, deviations = known.mean(axis=0).filled(0), known.std(axis=0).filled(0)
     units = np.where(deviations > 0, deviations, 1)

@@ -10,9 +10,11 @@ from scipy import sparse
 from sklearn.decomposition import PCA
 from sklearn.linear_model import Ridge
 
-from sklearn_coevo._inputs.wide.components import principal_axes
+from sklearn_coevo._inputs.reading.containers import dense
+from sklearn_coevo._inputs.wide.components import cross_fit_components
+from sklearn_coevo._inputs.wide.controls import explained_by
 from sklearn_coevo._inputs.wide.copies import hash_rows
-from sklearn_coevo._inputs.wide.ridge import _N_FITS, CrossRidge
+from sklearn_coevo._inputs.wide.ridge import _N_FITS, N_PARTS, CrossRidge
 from sklearn_coevo._inputs.wide.scaling import learn_scaling, moments
 from sklearn_coevo._inputs.wide.singles import choose_singles
 
@@ -48,7 +50,7 @@ def test_scaling_ignores_units_and_can_be_undone(rng):
 def test_a_mistyped_value_leaves_room_for_the_others(rng):
     X = rng.normal(size=(1000, 1))
     X[0] = 1e9
-    assert learn_scaling(X, np.arange(1))[1][1:].std() > 0.2
+    assert learn_scaling(X, np.arange(1))[1][1:].std() > 0.9
 
 
 @quick
@@ -60,24 +62,53 @@ def test_rows_share_a_hash_just_if_they_are_equal(X):
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
-def test_weighted_components_are_those_of_repeated_rows(rng, container):
+@pytest.mark.parametrize("share", [0.02, 0.7])
+@pytest.mark.parametrize("stand_in", [-999, 9999, 0])
+def test_a_stand_in_is_scaled_as_a_gap_is(rng, container, share, stand_in):
+    share = min(share, 0.4) if stand_in == 0 else share  # mostly 0, as a word is, means absent
+    X, is_missing = rng.normal(100, 3, (500, 3)), rng.random((500, 3)) < share
+    with_gaps = learn_scaling(np.where(is_missing, np.nan, X), np.arange(3))[1]
+    found = dense(learn_scaling(container(np.where(is_missing, stand_in, X)), np.arange(3))[1])
+    assert_allclose(found - found.mean(axis=0), with_gaps - with_gaps.mean(axis=0), atol=1e-9)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_the_components_are_scikit_learns(rng, container):
     X = 5 + rng.normal(size=(80, 3)) * [9, 5, 2] @ rng.normal(size=(3, 50))
-    counts = rng.integers(1, 4, 80)
-    axes = principal_axes(container(X), counts / counts.sum(), 10)
-    expected = PCA(3).fit(X.repeat(counts, axis=0)).components_
-    assert_allclose(np.abs(expected @ axes), np.eye(3), atol=1e-8)
+    axes, values = cross_fit_components(container(X), X.mean(axis=0), np.arange(80) % 4, 10)
+    assert_allclose(np.abs(PCA(3).fit(X).components_ @ axes), np.eye(3), atol=1e-8)
+    assert_allclose(values, (X - X.mean(axis=0)) @ axes, atol=1e-7)
+
+
+def test_training_rows_spread_along_the_components_no_farther_than_new_ones(rng):
+    X, new = rng.normal(size=(2, 200, 2000))
+    axes, values = cross_fit_components(X, X.mean(axis=0), np.arange(200) % 4, 10)
+    assert (X @ axes).std() > 3 * (new @ axes).std()
+    assert 0.5 < values.std() / (new @ axes).std() < 1.1
+
+
+def test_controls_take_out_a_real_effect_and_little_noise(rng):
+    controls, noise = rng.normal(size=(400, 20)), rng.normal(size=(400, 1))
+    effect, weights = 50 * (controls[:, :1] - controls[:, 0].mean()), np.full(400, 1 / 400)
+    assert (explained_by(controls, effect + noise, weights) - effect).std() < 0.3
+    assert not explained_by(controls, noise, weights, chance=0.001).any()
 
 
 def cross_ridge(X, weights):
     variances = moments(X, np.full(len(X), 1 / len(X)))[1]
-    return CrossRidge(X, variances, weights, np.arange(len(X)))
+    return CrossRidge(X, variances, weights, np.arange(len(X)) % N_PARTS)
+
+
+def singles_of(X, y):
+    rows = np.arange(len(y))
+    return choose_singles(X, rows, y[:, None], np.full(len(y), 1 / len(y)), range(1, 65)).places
 
 
 def test_the_steps_converge_to_ridge_regression_for_every_penalty(rng):
     X, weights = rng.normal(3, 1, (60, 8)), rng.uniform(1, 2, (60, 1))
     y, ridge = X[:, 0] + rng.normal(size=60), cross_ridge(X, weights)
     by_fit = ridge._fit_weights
-    steps = ridge._steps(X.T @ (by_fit * (y[:, None] - y @ by_fit)), np.ones((1, 1)))
+    steps = ridge._paths(X.T @ (by_fit * (y[:, None] - y @ by_fit)), np.ones((1, 1)))
     values, coef = [next(steps) for _ in range(10)][-1]
     centred = X - np.average(X, axis=0, weights=weights[:, 0])
     for k, (penalty,) in enumerate(ridge._penalties):
@@ -91,14 +122,14 @@ def test_scores_of_pure_noise_do_not_give_the_target_away(rng):
     X, correlations = rng.normal(size=(200, 2000)), []
     ridge = cross_ridge(X, np.ones((200, 1)))
     for y in rng.normal(size=(10, 200)):
-        correlations.append(np.corrcoef(y, ridge.fit(y, np.inf).values[:, 0])[0, 1])
+        correlations.append(np.corrcoef(y, ridge.fit(y[:, None], np.inf).values[:, 0])[0, 1])
     assert abs(np.mean(correlations)) < 0.1
 
 
 def test_singles_are_found_as_lines_squares_and_products(rng):
     X = rng.normal(size=(1500, 150))
     y = X[:, 7] + 0.5 * X[:, 20] ** 2 + X[:, 90] * X[:, 140] + rng.normal(size=1500)
-    found = choose_singles(X, y[:, None], np.ones(1500), fewest=1, most=64)
+    found = singles_of(X, y)
     assert {7, 20, 90, 140} <= set(found)
     assert len(found) <= 6
 
@@ -106,4 +137,10 @@ def test_singles_are_found_as_lines_squares_and_products(rng):
 def test_a_square_is_found_among_more_columns_than_are_candidates(rng):
     X = rng.normal(4, 1, (600, 2000))
     y = (X[:, 1234] - 4) ** 2 + rng.normal(size=600)
-    assert choose_singles(X, y[:, None], np.ones(600), fewest=1, most=64)[0] == 1234
+    assert singles_of(X, y)[0] == 1234
+
+
+def test_a_dominant_curve_does_not_hide_the_other_columns(rng):
+    X = rng.normal(size=(600, 2000))
+    y = 100 * np.tanh(X[:, 5]) + 2 * X[:, 10:13].sum(axis=1) + rng.normal(size=600)
+    assert {5, 10, 11, 12} <= set(singles_of(X, y))

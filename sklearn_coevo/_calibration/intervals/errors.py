@@ -26,7 +26,7 @@ _OPTIMISM = 10.0
 # Up to the first number of errors, the target's own deviation decides; from the second on, they do.
 _FEW_ROWS = (6, 12)
 _ORDINARY_ERROR = 2.0  # in units of the noise; a mistyped target counts as no more in a correlation
-_OUTLYING_ERROR = 2.5  # the same, in units of the mean absolute error
+_OUTLYING_ERROR = 2.5  # in mean absolute errors; the cap in the correlation with the merged network
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,10 +118,11 @@ def _shift_to_new_rows(errors: np.ndarray, merged_errors: np.ndarray, weights: n
     Both arguments are in units of the noise, for rows that the merged network has seen. Seeing a
     row shrinks its error e by some factor. An island's error is e plus an independent part, which
     merging averages out. So the ratio is the correlation of the two, whatever that factor.
+    It has two floors: the ratio on these rows, since new ones are no easier, and a least share.
     """
     both = np.array([errors, merged_errors])
     islands, merged = np.log(np.abs(both) + OFFSET)
-    on_seen_rows = mean(merged - islands, weights)  # new rows are no easier
+    on_seen_rows = mean(merged - islands, weights)
     limits = _OUTLYING_ERROR * (np.abs(both) @ weights)[:, None] / weights.sum()
     both = both.clip(-limits, limits)
     products = (both * weights) @ both.T + TINY**2

@@ -174,7 +174,7 @@ def _densify(X: Any) -> np.ndarray:
         raise ValueError(
             f"The sparse X of shape {X.shape} would need {n_bytes / 2**30:,.1f} GiB as the dense "
             f"arrays that the model works on; the limit is {_MAX_DENSE_BYTES / 2**30:.0f} GiB. "
-            "Predict in batches, fit with preprocessing='robust', which keeps a wide table sparse, "
-            "or pass X.toarray() if you have the memory."
+            "Use fewer rows at a time, or pass X.toarray() if you have the memory. Only the Coevo "
+            "estimators with preprocessing='robust' keep a wide table sparse."
         )
     return X.toarray()

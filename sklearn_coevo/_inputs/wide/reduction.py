@@ -14,7 +14,7 @@ from .scaling import Scaling
 
 @dataclass(frozen=True, eq=False)
 class Reduction:
-    """The narrow table has the `kept` columns, and then the mixtures of the scaled numbers."""
+    """The narrow table has the `kept` columns, and then the projections of the scaled numbers."""
 
     names: list[str] | None  # of the user's columns
     n_columns: int
@@ -23,16 +23,16 @@ class Reduction:
     means: np.ndarray  # of the scaled columns on the training rows, like `variances`
     variances: np.ndarray
     stored_loadings: np.ndarray  # `loadings` in float32, which halves a saved model
-    n_components: int  # the first mixtures; the others are a linear model's scores
+    n_components: int  # the first projections; the others are a linear model's scores
 
     @cached_property
     def loadings(self) -> np.ndarray:
-        """Return each scaled column's factor in each mixture: (n_scaled, n_mixtures)."""
+        """Return each scaled column's factor in each projection: (n_scaled, n_projections)."""
         return np.ascontiguousarray(self.stored_loadings, np.float64)
 
     @cached_property
     def offsets(self) -> np.ndarray:
-        """Return what is subtracted from the mixtures, to centre them."""
+        """Return what is subtracted from the projections, to centre them."""
         return self.means @ self.loadings
 
     def given_columns(self, narrow: Columns) -> Columns:
@@ -47,11 +47,11 @@ class Reduction:
         n_rows = matrix.shape[0]
         # The size of a sparse matrix counts only its stored values.
         blocks = gen_batches(n_rows, 1 + 4 * BLOCK_CELLS * n_rows // (1 + matrix.size))
-        mixtures = [self.mix(self.scaling.transform(matrix[rows])) for rows in blocks]
-        return np.hstack([dense(matrix[:, self.kept]), np.vstack(mixtures)])
+        projections = [self.project(self.scaling.transform(matrix[rows])) for rows in blocks]
+        return np.hstack([dense(matrix[:, self.kept]), np.vstack(projections)])
 
-    def mix(self, scaled: Matrix) -> np.ndarray:
-        """Return the mixtures of scaled rows."""
+    def project(self, scaled: Matrix) -> np.ndarray:
+        """Return the projections of scaled rows."""
         return scaled @ self.loadings - self.offsets
 
     def restore(self, narrow: np.ndarray) -> np.ndarray:

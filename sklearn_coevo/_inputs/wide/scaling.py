@@ -11,67 +11,94 @@ from sklearn.utils import gen_batches
 
 from ..reading.containers import Matrix
 from ..reading.table import BLOCK_CELLS
+from .profile import Profile, profile
 
-STRAIGHT = 8.0  # so many units from its median, a value goes on as a logarithm
+LINEAR_RANGE = 8.0  # so many units from its median, a value goes on as a logarithm
 FARTHEST = 1e30  # in units; it keeps absurd values finite
 _RARITY_POWER = 0.15  # a rare word or flag counts a little more than a common one, as in TF-IDF
+
+type Places = np.ndarray | slice  # among the `numbers`, for each of some values
 
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """Each number becomes ``gain * squash((value - median) / unit)``, less the image of 0.
+    """Each number becomes ``gain * squash((clipped value - median) / unit)``, less what 0 becomes.
 
-    A gap counts as the median. Columns that had gaps also get an indicator, behind all numbers.
+    A gap or a stand-in counts as the median. Columns that had some also get an indicator, behind
+    all numbers.
     """
 
     numbers: np.ndarray  # the user's columns, without those that were all 0
-    medians: np.ndarray  # these three have an entry for each of the `numbers`
+    medians: np.ndarray  # (n_numbers,), like the next two
     units: np.ndarray
     gains: np.ndarray  # 0 for a constant column
-    with_gaps: np.ndarray  # the user's columns
+    limits: np.ndarray  # (2, n_numbers), to which values are clipped
+    stand_ins: np.ndarray  # (2, n_numbers): values at or beyond these are gaps
+    with_gaps: np.ndarray  # places among the `numbers`
 
     @property
     def source(self) -> np.ndarray:
         """Return the user's column of each scaled one."""
-        return np.concatenate([self.numbers, self.with_gaps])
+        return np.concatenate([self.numbers, self.numbers[self.with_gaps]])
 
     @cached_property
-    def zeros(self) -> np.ndarray:
-        """Return the images of 0, which are subtracted."""
-        return self._images(np.zeros(len(self.numbers)), slice(None))
+    def zero_offsets(self) -> np.ndarray:
+        """Return what is subtracted from each scaled column, so that 0 stays 0."""
+        return self._uncentred(np.zeros((1, len(self.numbers))))[0]
 
     def transform(self, matrix: Matrix) -> Matrix:
         """Return the scaled columns of rows that were read, sparse if these are."""
         if not isinstance(matrix, np.ndarray):
-            values, gaps = matrix[:, self.numbers], matrix[:, self.with_gaps]
-            values.data = self._images(values.data, values.indices) - self.zeros[values.indices]
-            gaps.data = np.isnan(gaps.data).astype(np.float64)
-            return sparse.hstack([values, gaps], format="csr")
+            values = matrix[:, self.numbers]
+            gaps = values[:, self.with_gaps]
+            values.data = self._squashed(values.data, values.indices)
+            gaps.data = 1.0 * self._is_gap(gaps.data, self.with_gaps[gaps.indices])
+            both = sparse.hstack([values, gaps], format="csr")
+            both.data -= self.zero_offsets[both.indices]
+            return both
         scaled = np.empty((len(matrix), len(self.source)))
         for rows in gen_batches(len(matrix), 1 + BLOCK_CELLS // matrix.shape[1]):
-            images = self._images(matrix[rows].take(self.numbers, axis=1), slice(None))
-            scaled[rows, : len(self.numbers)] = images - self.zeros
-            scaled[rows, len(self.numbers) :] = np.isnan(matrix[rows, self.with_gaps])
+            values = matrix[rows].take(self.numbers, axis=1)
+            scaled[rows] = self._uncentred(values) - self.zero_offsets
         return scaled
 
     def derivatives(self, block: np.ndarray) -> np.ndarray:
-        """Return the derivative of each scaled number in its column; NaN at a gap."""
-        distances = np.abs(self._distances(block[:, self.numbers], slice(None)))
-        return self.gains / self.units / np.maximum(distances / STRAIGHT, 1)
+        """Return the derivative of each scaled number in its column."""
+        values, (low, high) = block[:, self.numbers], self.limits
+        stretch = np.maximum(np.abs(self._distances(values, slice(None))) / LINEAR_RANGE, 1)
+        moves = (low <= values) & (values <= high) & ~self._is_gap(values, slice(None))
+        return self.gains / self.units / stretch * moves
 
     def inverse_transform(self, scaled: np.ndarray) -> np.ndarray:
         """Return the values of the `numbers`, given rows of scaled columns."""
-        images = scaled[:, : len(self.numbers)] + self.zeros
-        squashed = np.divide(images, self.gains, out=np.zeros_like(images), where=self.gains > 0)
-        beyond = (np.abs(squashed) / STRAIGHT - 1).clip(0, np.log(FARTHEST))
-        return self.medians + self.units * squashed.clip(-STRAIGHT, STRAIGHT) * np.exp(beyond)
+        uncentred = (scaled + self.zero_offsets)[:, : len(self.numbers)]
+        squashed = uncentred / np.where(self.gains > 0, self.gains, np.inf)
+        beyond = (np.abs(squashed) / LINEAR_RANGE - 1).clip(0, np.log(FARTHEST))
+        distances = squashed.clip(-LINEAR_RANGE, LINEAR_RANGE) * np.exp(beyond)
+        return self.medians + self.units * distances
 
-    def _distances(self, values: np.ndarray, places: np.ndarray | slice) -> np.ndarray:
+    def _uncentred(self, values: np.ndarray) -> np.ndarray:
+        """Return the scaled columns of dense `numbers`, before the offsets are subtracted."""
+        indicators = self._is_gap(values[:, self.with_gaps], self.with_gaps)
+        return np.hstack([self._squashed(values, slice(None)), indicators])
+
+    def _is_gap(self, values: np.ndarray, places: Places) -> np.ndarray:
+        low, high = self.stand_ins[:, places]
+        return ~((low < values) & (values < high))
+
+    def _distances(self, values: np.ndarray, places: Places) -> np.ndarray:
         with np.errstate(over="ignore"):
-            return (values - self.medians[places]) / self.units[places]
+            clipped = values.clip(*self.limits[:, places])
+            distances = (clipped - self.medians[places]) / self.units[places]
+        distances[self._is_gap(values, places)] = 0
+        return distances
 
-    def _images(self, values: np.ndarray, places: np.ndarray | slice) -> np.ndarray:
-        return self.gains[places] * _squash(self._distances(values, places))
+    def _squashed(self, values: np.ndarray, places: Places) -> np.ndarray:
+        distances = self._distances(values, places)
+        is_far = np.abs(distances) > LINEAR_RANGE
+        far = distances[is_far].clip(-FARTHEST, FARTHEST)
+        distances[is_far] = np.sign(far) * LINEAR_RANGE * (1 + np.log(np.abs(far) / LINEAR_RANGE))
+        return self.gains[places] * distances
 
 
 def learn_scaling(matrix: Matrix, numbers: np.ndarray) -> tuple[Scaling, Matrix]:
@@ -81,15 +108,23 @@ def learn_scaling(matrix: Matrix, numbers: np.ndarray) -> tuple[Scaling, Matrix]
     gets a variance of about 1, whereas a rare word or flag is not blown up to the same.
     """
     n_rows = matrix.shape[0]
-    found = [(j, *_describe(values, n_rows)) for j, values in _nonzero_values(matrix, numbers)]
-    columns, medians, units, shares, had_gaps = np.reshape(found, (-1, 5)).T.copy()
-    columns = columns.astype(np.intp)
-    plain = Scaling(columns, medians, units, np.ones(len(columns)), columns[had_gaps > 0])
-
+    by_column = {j: profile(values, n_rows) for j, values in _nonzero_values(matrix, numbers)}
+    n_numbers = len(by_column)
+    table = np.reshape(list(by_column.values()), (n_numbers, len(Profile._fields)))
+    found = dict(zip(Profile._fields, table.T.copy(), strict=True))
+    plain = Scaling(
+        numbers=np.array(list(by_column), np.intp),
+        medians=found["median"],
+        units=found["unit"],
+        gains=np.ones(n_numbers),
+        limits=np.array([found["low"], found["high"]]),
+        stand_ins=np.array([found["low_stand_in"], found["high_stand_in"]]),
+        with_gaps=np.flatnonzero(found["has_gaps"]),
+    )
     scaled = plain.transform(matrix)
-    means, variances = (own[: len(columns)] for own in moments(scaled, np.ones(n_rows) / n_rows))
-    about_median = variances + np.square(means + plain.zeros)
-    gains = shares ** (0.5 - _RARITY_POWER) / np.sqrt(about_median + 1e-300)
+    means, variances = moments(scaled, np.ones(n_rows) / n_rows)
+    about_median = (variances + np.square(means + plain.zero_offsets))[:n_numbers]
+    gains = found["share"] ** (0.5 - _RARITY_POWER) / np.sqrt(about_median + 1e-300)
     factors = np.append(gains, np.ones(len(plain.with_gaps)))
     if isinstance(scaled, np.ndarray):
         scaled *= factors
@@ -119,29 +154,3 @@ def _nonzero_values(matrix: Matrix, numbers: np.ndarray) -> Iterator[tuple[int, 
         starts = by_column.indptr
         for j in numbers[np.diff(starts)[numbers] > 0]:
             yield j, by_column.data[starts[j] : starts[j + 1]]
-
-
-def _describe(nonzero: np.ndarray, n_rows: int) -> tuple[float, float, float, bool]:
-    """Return a column's median, its unit, the share of rows off the median, and if it has gaps."""
-    values, n_zeros, median = nonzero[~np.isnan(nonzero)], n_rows - len(nonzero), 0.0
-    has_gaps = len(values) < len(nonzero)
-    if n_zeros < len(values):
-        values = np.concatenate([values, np.zeros(n_zeros)])
-        median = _lower_median(values)
-        values = values[values != median]
-    unit = 2 * _lower_median(np.abs(values / 2 - median / 2)) if len(values) else 0.0
-    return median, unit or 1.0, len(values) / n_rows, has_gaps
-
-
-def _lower_median(values: np.ndarray) -> float:
-    middle = (len(values) - 1) // 2
-    return float(np.partition(values, middle)[middle])
-
-
-def _squash(distances: np.ndarray) -> np.ndarray:
-    """Keep distances up to `STRAIGHT`, and continue logarithmically, in place. NaN becomes 0."""
-    distances[np.isnan(distances)] = 0
-    is_far = np.abs(distances) > STRAIGHT
-    far = distances[is_far].clip(-FARTHEST, FARTHEST)
-    distances[is_far] = np.sign(far) * STRAIGHT * (1 + np.log(np.abs(far) / STRAIGHT))
-    return distances

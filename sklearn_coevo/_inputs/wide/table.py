@@ -2,35 +2,44 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
-from ..encoding.effects import signals_of
 from ..grouping import Grouping, Split
 from ..reading.columns import ColumnType, Number
 from ..reading.containers import Matrix, dense
 from ..reading.table import Columns
-from .components import principal_axes
+from .components import cross_fit_components
+from .controls import explained_by
 from .copies import hash_rows
 from .reduction import Reduction
-from .ridge import CrossRidge, Scores
+from .ridge import N_PARTS, CrossRidge
 from .scaling import learn_scaling, moments
 from .singles import choose_singles
 from .views import Choice
 
-# Up to the first number of numeric columns, neurons see them all. Towards the second, on a
-# logarithmic scale, the wideness rises from 0 to 1, and the pairs below move from left to right.
-_WIDTHS = (64, 160)
-_MOST_SINGLES = _WIDTHS[0]
-_FEWEST_SINGLES = (_MOST_SINGLES, 4)
-_FEWEST_COMPONENTS = (0, 8)
-_FEWEST_SEEN = (_MOST_SINGLES, 28)  # singles and components together
-_SINGLES_ROWS = 8192  # that choose the singles
+# In numeric columns. Between the two, the wideness rises from 0 to 1 on a logarithmic scale.
+_NARROW_UP_TO, _FULLY_WIDE_FROM = 64, 160
 _SKETCH_AXES = 16
 _SPARSE_SHARE = 0.2  # below this share of values that are not 0, sparse products are faster
 _MAX_SCORE_BYTES = 2**31
+
+
+class _Budget(NamedTuple):
+    """The least numbers of features that an island's neurons see."""
+
+    singles: int
+    components: int
+    both: int
+
+    @classmethod
+    def at(cls, wideness: float) -> Self:
+        """Return the budget that lies so far from a narrow table's towards a fully wide one's."""
+        narrow = cls(singles=_NARROW_UP_TO, components=0, both=_NARROW_UP_TO)
+        wide = cls(singles=4, components=8, both=28)
+        return cls(*(round(a + wideness * (b - a)) for a, b in zip(narrow, wide, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -38,16 +47,23 @@ class WideOptions:
     """What the fit has to say about a wide table."""
 
     deal: Callable[[Grouping], list[Split]]  # gives the splits, unless the user has given some
-    has_mixtures: bool  # a model that is put into words has none
+    has_projections: bool  # a model that is put into words has none
+    has_log_link: bool
     deadline: float
+
+
+class TrainingSet(NamedTuple):
+    """The rows of one island, or all rows."""
+
+    rows: np.ndarray  # among the distinct training rows
+    controls: np.ndarray  # (len(rows), n): the features of the columns that are not numbers
 
 
 class WideRows(NamedTuple):
     """The distinct training rows. Each array has an entry for each of them."""
 
     positions: np.ndarray  # among the user's rows
-    targets: np.ndarray  # class numbers, or values of shape (n_rows, n_outputs)
-    signals: np.ndarray  # the same, with the values robustly scaled
+    targets: np.ndarray  # (n_rows, n_scores): what singles and scores are fitted to
     weights: np.ndarray
     split_groups: np.ndarray
 
@@ -57,14 +73,14 @@ class NarrowTable(NamedTuple):
 
     reduction: Reduction
     columns: Columns
-    matrix: np.ndarray  # all the user's rows; the training rows have the last choice's scores
-    choices: list[Choice]
-    wideness: float  # from 0 for a table that neurons could see whole, to 1
+    matrix: np.ndarray  # all the user's rows; the training rows have cross-fitted projections
+    choices: list[Choice]  # one for each training set
+    wideness: float
 
 
 def is_wide(columns: Columns) -> bool:
     """Say whether there are more numbers than neurons see."""
-    return len(columns.types) - len(columns.others) > _WIDTHS[0]
+    return len(columns.types) - len(columns.others) > _NARROW_UP_TO
 
 
 class WideTable:
@@ -77,7 +93,8 @@ class WideTable:
         distinct, first = np.unique(hashes[used], return_index=True)
         numbers = np.delete(np.arange(len(columns.types)), columns.others)
         self._scaling, self._scaled = learn_scaling(self._matrix[used[first]], numbers)
-        self._places = distinct.searchsorted(hashes).clip(max=len(distinct) - 1)  # in `_scaled`
+        # Each row's place in `_scaled`. A row of no weight gets any place, and is never read.
+        self._places = distinct.searchsorted(hashes).clip(max=len(distinct) - 1)
 
     def sketch(self) -> tuple[Columns, np.ndarray]:
         """Return the other columns, and a random projection of the numbers.
@@ -88,62 +105,80 @@ class WideTable:
         projected, titles = (self._scaled @ axes)[self._places], _titles("sketch", _SKETCH_AXES)
         return self._table_of(self._columns.others, projected, titles)
 
-    def narrow(self, rows: WideRows, sets: list[np.ndarray], options: WideOptions) -> NarrowTable:
-        """Let each of the `sets` of rows choose singles and fit scores. The last has all rows."""
-        scaled, others = self._scaled[self._places[rows.positions]], self._columns.others
+    def narrow(self, rows: WideRows, sets: list[TrainingSet], options: WideOptions) -> NarrowTable:
+        """Let each set choose singles and fit scores. The last set has all rows."""
+        scaled = self._scaled[self._places[rows.positions]]
         means, variances = moments(scaled, rows.weights)
         n_varying = len(np.unique(self._scaling.source[variances > 0]))
-        has_mixtures = options.has_mixtures and n_varying > _WIDTHS[0]
+        has_projections = options.has_projections and n_varying > _NARROW_UP_TO
+        widths = np.log([_NARROW_UP_TO, _FULLY_WIDE_FROM])
+        wideness = np.interp(np.log(n_varying), widths, (0, 1)) if has_projections else 0.0
+        budget = _Budget.at(wideness)
+        _refuse_absurd_scores(rows, len(sets), scaled.shape[1])
 
-        wideness = np.interp(np.log(n_varying), np.log(_WIDTHS), (0, 1)) if has_mixtures else 0.0
-
-        def count(ends: tuple[int, int]) -> int:
-            return round(np.interp(wideness, (0, 1), ends))
-
-        singles = self._singles(scaled, rows, sets, count(_FEWEST_SINGLES))
+        singles, targets = self._singles(scaled, rows, sets, budget.singles)
         n_singles = [len(own) for own in singles]
-        n_seen = max(count(_FEWEST_SEEN), max(n_singles) + count(_FEWEST_COMPONENTS))
-        axes = principal_axes(scaled, rows.weights, n_seen - min(n_singles) if has_mixtures else 0)
-        fits = _fit_scores(scaled, variances, rows, sets, options.deadline) if has_mixtures else []
+        n_seen = max(budget.both, max(n_singles) + budget.components)
+        n_components = n_seen - min(n_singles) if has_projections else 0
+        shuffled = np.random.default_rng(0).permutation(rows.split_groups.max() + 1)
+        parts = shuffled[rows.split_groups] % N_PARTS
+        components = cross_fit_components(scaled, means, parts, n_components)
+        ridge = CrossRidge(scaled, variances, _weights_by_set(rows.weights, sets), parts)
+        fits = [ridge.fit(own, options.deadline) for own in targets] if has_projections else []
 
-        kept, n_axes = np.unique(np.concatenate([others, *singles])), axes.shape[1]
-        if not len(kept):  # no column varies, but a table needs one
-            kept = np.zeros(1, np.intp)
+        loadings = np.column_stack([components.axes, *(fit.coef for fit in fits)])
         reduction = Reduction(
             names=self._columns.names,
             n_columns=len(self._columns.types),
-            kept=kept,
+            kept=self._kept(singles),
             scaling=self._scaling,
             means=means,
             variances=variances,
-            stored_loadings=np.column_stack([axes, *(fit.coef for fit in fits)]).astype(np.float32),
-            n_components=n_axes,
+            stored_loadings=loadings.astype(np.float32),
+            n_components=components.axes.shape[1],
         )
-        scores = np.reshape([fit.values for fit in fits], (-1, len(rows.positions), len(sets))).T
-        mixtures = reduction.mix(self._scaled)[self._places]
-        mixtures[rows.positions, n_axes:] = scores[-1]
-        titles = _titles("component", n_axes) + _titles("linear score", len(fits))
-
-        components, of_scores = np.split(len(kept) + np.arange(len(titles)), [n_axes])
-        always = np.concatenate([kept.searchsorted(others), of_scores])
+        by_score = np.reshape([fit.values for fit in fits], (len(fits), len(parts), len(sets)))
         choices = [
-            Choice(np.r_[always, kept.searchsorted(own), components[: n_seen - len(own)]], values)
-            for own, values in zip(singles, scores, strict=True)
+            self._choice(reduction, own, n_seen, by_score[:, :, k].T)
+            for k, own in enumerate(singles)
         ]
-        return NarrowTable(reduction, *self._table_of(kept, mixtures, titles), choices, wideness)
+        projections = np.zeros((len(self._places), loadings.shape[1]))
+        projections[rows.positions] = np.hstack([components.values, choices[-1].scores])
+        titles = _titles("component", reduction.n_components) + _titles("linear score", len(fits))
+        columns, matrix = self._table_of(reduction.kept, projections, titles)
+        return NarrowTable(reduction, columns, matrix, choices, wideness)
 
     def _singles(
-        self, scaled: Matrix, rows: WideRows, sets: list[np.ndarray], fewest: int
-    ) -> list[np.ndarray]:
-        """Return the user's columns that each set chooses, the best first."""
-        rng, found = np.random.default_rng(0), []
-        signals = signals_of(rows.signals, rng).astype(np.float64)
-        for own in sets:
-            some = rng.permutation(own)[:_SINGLES_ROWS]
-            sample = scaled[some], signals[some], rows.weights[some]
-            columns = self._scaling.source[choose_singles(*sample, fewest, _MOST_SINGLES)]
-            found.append(np.array(list(dict.fromkeys(columns)), np.intp))
-        return found
+        self, scaled: Matrix, rows: WideRows, sets: list[TrainingSet], fewest: int
+    ) -> tuple[list[np.ndarray], np.ndarray]:
+        """Return the user's columns that each set chooses, and the targets for its scores.
+
+        The targets have the shape (n_scores, n_rows, n_sets).
+        """
+        singles, left = [], np.zeros((*rows.targets.T.shape, len(sets)))
+        for k, (own, controls) in enumerate(sets):
+            targets, weights = rows.targets[own], rows.weights[own] / rows.weights[own].sum()
+            targets = targets - explained_by(controls, targets, weights)
+            found = choose_singles(scaled, own, targets, weights, range(fewest, _NARROW_UP_TO + 1))
+            columns = self._scaling.source[found.places]  # a number and its indicator share one
+            singles.append(np.array(list(dict.fromkeys(columns)), np.intp))
+            left[:, own, k] = found.targets.T
+        return singles, left
+
+    def _kept(self, singles: list[np.ndarray]) -> np.ndarray:
+        """Return the user's columns that the narrow table has. It needs one even if none varies."""
+        kept = np.unique(np.concatenate([self._columns.others, *singles]))
+        return kept if len(kept) else np.zeros(1, np.intp)
+
+    def _choice(
+        self, reduction: Reduction, singles: np.ndarray, n_seen: int, scores: np.ndarray
+    ) -> Choice:
+        """Fill a set's singles up to `n_seen` with components. It sees all that is not a number."""
+        kept, others = reduction.kept, self._columns.others
+        components = len(kept) + np.arange(reduction.n_components)
+        of_scores = len(kept) + len(components) + np.arange(scores.shape[1])
+        own = kept.searchsorted(singles), components[: n_seen - len(singles)]
+        return Choice(np.concatenate([kept.searchsorted(others), of_scores, *own]), scores)
 
     def _table_of(
         self, kept: np.ndarray, added: np.ndarray, titles: list[str]
@@ -155,27 +190,21 @@ class WideTable:
         return columns, np.hstack([dense(self._matrix[:, kept]), added])
 
 
-def _fit_scores(
-    scaled: Matrix, variances: np.ndarray, rows: WideRows, sets: list[np.ndarray], deadline: float
-) -> list[Scores]:
-    """Fit each output with its far tails squashed, or each class. Two classes share a score."""
-    n_rows, n_columns = scaled.shape
-    if rows.targets.ndim == 2:
-        _, targets = learn_scaling(rows.targets, np.arange(rows.targets.shape[1]))
-    else:
-        classes = np.arange(rows.targets.max() + 1)
-        targets = rows.targets[:, None] == (classes[1:] if len(classes) == 2 else classes)
-    n_bytes = 8 * targets.shape[1] * (n_rows * len(sets) + n_columns)
+def _refuse_absurd_scores(rows: WideRows, n_sets: int, n_columns: int) -> None:
+    n_rows, n_scores = rows.targets.shape
+    n_bytes = 8 * n_scores * (n_rows * n_sets + n_columns)
     if n_bytes > _MAX_SCORE_BYTES:
         raise ValueError(
-            f"A linear model of {targets.shape[1]:,} classes or outputs on {n_rows:,} rows and "
+            f"A linear model of {n_scores:,} classes or outputs on {n_rows:,} rows and "
             f"{n_columns:,} columns needs {n_bytes / 2**30:.1f} GiB; the limit is 2 GiB. Use fewer."
         )
-    weights = np.zeros((n_rows, len(sets)))
-    for place, own in enumerate(sets):
-        weights[own, place] = rows.weights[own]
-    ridge = CrossRidge(scaled, variances, weights, rows.split_groups)
-    return [ridge.fit(y.astype(np.float64), deadline) for y in targets.T]
+
+
+def _weights_by_set(weights: np.ndarray, sets: list[TrainingSet]) -> np.ndarray:
+    found = np.zeros((len(weights), len(sets)))
+    for k, (rows, _) in enumerate(sets):
+        found[rows, k] = weights[rows]
+    return found
 
 
 def _titles(stem: str, count: int) -> list[str]:

@@ -15,7 +15,7 @@ class Choice(NamedTuple):
 
 
 class View(NamedTuple):
-    """The same in features. The default is that of a table that is not wide."""
+    """The features that one island learns from. By default it sees all, as in a narrow table."""
 
     linear: np.ndarray  # the features that the linear model may use
     seen: np.ndarray | None = None  # those that neurons see

@@ -13,7 +13,7 @@ from .factors import sum_by_column
 from .gradient import column_gradient
 from .summary import Summary
 
-_N_POINTS = 16  # between the background and a row, at which a mixture's slope is averaged
+_N_POINTS = 16  # between the background and a row, at which a projection's slope is averaged
 
 
 class Background(NamedTuple):
@@ -42,7 +42,7 @@ class Background(NamedTuple):
 def share_effects(effects: np.ndarray, reduction: Reduction) -> np.ndarray:
     """Return the user's columns' effects, given the narrow table's.
 
-    A column gets of a mixture's effect as much as its term has of all the terms' variances.
+    A column gets of a projection's effect as much as its term has of all the terms' variances.
     """
     n_kept, parts = len(reduction.kept), np.square(reduction.loadings).T * reduction.variances
     by_scaled = (effects[n_kept:] / parts.sum(axis=1).clip(1e-300)) @ parts
@@ -60,10 +60,10 @@ def share_contributions(
 ) -> np.ndarray:
     """Return contributions (n_rows, n_columns + 1, n_outputs), given the narrow table's `values`.
 
-    A mixture is a sum of terms, one for each column. Each gets its term's distance from the
-    background's mean, times the mixture's mean slope: for a linear model that is exact. What the
-    mixture's Shapley value has beyond that is shared by the terms' mean squared distances from the
-    background's rows. So the sum stays, and a column that equals all those rows gets nothing.
+    A projection is a sum of terms, one for each column. Each gets its term's distance from the
+    background's mean, times the projection's mean slope: for a linear model that is exact. What the
+    projection's Shapley value has beyond that is shared by the terms' mean squared distances from
+    the background's rows. So the sum stays, and a column that equals all those rows gets nothing.
     """
     reduction = preprocessor.reduction
     assert reduction is not None
@@ -90,7 +90,7 @@ def _mean_slopes(
     background: np.ndarray,
     n_kept: int,
 ) -> np.ndarray:
-    """Return the expected gradients in the mixtures: (n_rows, n_mixtures, n_outputs)."""
+    """Return the expected gradients in the projections: (n_rows, n_projections, n_outputs)."""
     starts = background[np.linspace(0, len(background) - 1, _N_POINTS).astype(np.intp), n_kept:]
     points, total = rows.copy(), np.zeros(())
     for start, share in zip(starts, (np.arange(_N_POINTS) + 0.5) / _N_POINTS, strict=True):
