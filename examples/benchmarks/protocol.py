@@ -1,6 +1,6 @@
 """How the benchmarks read a folder of tables, split each one and measure a model on it.
 
-The folder is one that sources.py has filled, or its ``everyday/`` or ``wide/``. It holds
+The folder is one that sources.py has filled, or one within it, such as ``everyday/``. It holds
 ``regression/`` and ``classification/``, whose CSV or Parquet files have a column named ``target``.
 """
 

@@ -1,5 +1,6 @@
 """Puts many numeric columns on one scale. Zero stays zero, so a sparse matrix stays sparse."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,7 +16,7 @@ from .profile import Profile, profile
 
 LINEAR_RANGE = 8.0  # so many units from its median, a value goes on as a logarithm
 FARTHEST = 1e30  # in units; it keeps absurd values finite
-_RARITY_POWER = 0.15  # a rare word or flag counts a little more than a common one, as in TF-IDF
+_RARITY_POWER = 0.1  # a rare word or flag counts a little more than a common one, as in TF-IDF
 
 type Places = np.ndarray | slice  # among the `numbers`, for each of some values
 
@@ -108,7 +109,7 @@ def learn_scaling(matrix: Matrix, numbers: np.ndarray) -> tuple[Scaling, Matrix]
     gets a variance of about 1, whereas a rare word or flag is not blown up to the same.
     """
     n_rows = matrix.shape[0]
-    by_column = {j: profile(values, n_rows) for j, values in _nonzero_values(matrix, numbers)}
+    by_column = dict(_profiles(matrix, numbers))
     n_numbers = len(by_column)
     table = np.reshape(list(by_column.values()), (n_numbers, len(Profile._fields)))
     found = dict(zip(Profile._fields, table.T.copy(), strict=True))
@@ -141,6 +142,16 @@ def moments(scaled: Any, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     else:
         squares = weights @ scaled.power(2)
     return means, (squares - np.square(means)).clip(0)
+
+
+def _profiles(matrix: Matrix, numbers: np.ndarray) -> Iterator[tuple[int, Profile]]:
+    """Yield each of these columns that is not all 0, and its profile. Flags and words share few."""
+    known: dict[bytes, Profile] = {}
+    for j, values in _nonzero_values(matrix, numbers):
+        digest = hashlib.sha256(values).digest()
+        if digest not in known:
+            known[digest] = profile(values, matrix.shape[0])
+        yield j, known[digest]
 
 
 def _nonzero_values(matrix: Matrix, numbers: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:

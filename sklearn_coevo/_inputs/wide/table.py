@@ -35,10 +35,10 @@ class _Budget(NamedTuple):
     both: int
 
     @classmethod
-    def at(cls, wideness: float) -> Self:
+    def at(cls, wideness: float, n_rows: int) -> Self:
         """Return the budget that lies so far from a narrow table's towards a fully wide one's."""
         narrow = cls(singles=_NARROW_UP_TO, components=0, both=_NARROW_UP_TO)
-        wide = cls(singles=4, components=8, both=28)
+        wide = cls(singles=4, components=8, both=np.sqrt(n_rows).clip(16, 28))  # few rows bear few
         return cls(*(round(a + wideness * (b - a)) for a, b in zip(narrow, wide, strict=True)))
 
 
@@ -113,7 +113,7 @@ class WideTable:
         has_projections = options.has_projections and n_varying > _NARROW_UP_TO
         widths = np.log([_NARROW_UP_TO, _FULLY_WIDE_FROM])
         wideness = np.interp(np.log(n_varying), widths, (0, 1)) if has_projections else 0.0
-        budget = _Budget.at(wideness)
+        budget = _Budget.at(wideness, len(rows.weights))
         _refuse_absurd_scores(rows, len(sets), scaled.shape[1])
 
         singles, targets = self._singles(scaled, rows, sets, budget.singles)
