@@ -18,6 +18,7 @@ from .._rbf.rows import Batch, Rows
 
 LOG_LIMIT = 30.0  # keeps exponentials finite in float32
 _LOG_MARGIN = 2.0  # a log link reaches about seven times beyond the targets
+_SMALL_TARGET = 0.25  # as a quantile of the positive ones
 _BALANCED, _BALANCING_STEPS = 1e-6, 25  # the relative error of a total, and the most steps to it
 
 # The mean loss that a good model leaves: one, or one for each output
@@ -225,9 +226,8 @@ class _LogLink(SeparableLoss):
     )
 
     def for_rows(self, rows: Rows) -> Self:
-        ends = np.array([rows.targets.min(axis=0), rows.targets.max(axis=0)])
-        low, high = np.log(ends.clip(np.exp(-LOG_LIMIT).item()))[:, :, None]
-        return replace(self, log_range=np.array([low - _LOG_MARGIN, high + _LOG_MARGIN]))
+        ends = np.array([_log_ends(own) for own in rows.targets.T], rows.targets.dtype)
+        return replace(self, log_range=ends.T[:, :, None])
 
     def inverse_link(self, outputs: np.ndarray) -> np.ndarray:
         return np.exp(outputs.clip(*self.log_range))
@@ -252,6 +252,19 @@ class _LogLink(SeparableLoss):
             if np.abs(step).max() < _BALANCED:
                 break
         return shift
+
+
+def _log_ends(targets: np.ndarray) -> tuple[float, float]:
+    """Return the least and the greatest output of a log link.
+
+    If some targets are 0, the least mean gives one small target in the whole table. The rows can
+    show nothing lower, and below it one positive target would outweigh all the others.
+    """
+    positive = targets[targets > 0].clip(np.exp(-LOG_LIMIT))
+    low = np.log(positive.min()) - _LOG_MARGIN
+    if len(positive) < len(targets):
+        low = np.log(np.quantile(positive, _SMALL_TARGET) / len(targets))
+    return low, np.log(positive.max()) + _LOG_MARGIN
 
 
 @dataclass(frozen=True)

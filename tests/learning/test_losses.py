@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -50,6 +52,17 @@ def test_the_tweedie_deviance_keeps_its_digits_in_float32(power):
     expected = [metrics.mean_tweedie_deviance([one], [mean], power=power) for one, mean in pairs]
     found = Tweedie(power=power).by_output(np.float32(outputs), np.float32(y))
     assert_allclose(found, expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["poisson", "tweedie"])
+def test_a_row_far_down_a_trend_does_not_outweigh_the_table(name):
+    loss, rows, outputs = problem(name, 1)
+    rows.targets[:] = np.arange(30)[:, None] % 2 * 2
+    loss, outputs[:], outputs[0, 1] = loss.for_rows(rows), 0, -60
+    assert loss.inverse_link(outputs)[0, 1] == pytest.approx(2 / 30)
+    for found in (loss.by_output, partial(loss.hessian, noise=0.0)):
+        by_row = found(outputs, rows.coded_targets())[0]
+        assert by_row[1] < by_row.sum() / 2
 
 
 @one_and_several
