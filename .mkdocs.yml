@@ -7,6 +7,7 @@ nav:
   - A price with an interval: price.md
   - A demand forecast: forecast.md
   - Optimising over a simulator: simulator.md
+  - Monotone effects: monotone.md
   - Wide tables and text: wide.md
   - Explanation: explanation.md
   - A model that you can read: readable.md

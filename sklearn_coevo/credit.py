@@ -193,5 +193,6 @@ class MarginalCredit(CreditStrategy):
     def contributions(self, networks: TrainedNetworks) -> np.ndarray:
         """Return ``w[i]**2 / inv(gram)[i, i]``; see `CreditStrategy.contributions`."""
         inverse = np.linalg.inv(networks.penalised_gram)
-        weights = inverse @ networks.cross
+        # A monotone constraint can hold a weight at 0 that would otherwise be of use.
+        weights = inverse @ networks.cross * (networks.weights != 0)
         return np.square(weights).sum(axis=2) / inverse.diagonal(axis1=1, axis2=2)

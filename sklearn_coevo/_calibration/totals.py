@@ -32,9 +32,10 @@ def balance_totals(
     outputs, targets = np.hstack(parts), data.rows.coded_targets()
 
     shift = np.zeros_like(network.bias)
-    if loss.log_range is not None:
+    if loss.log_range is not None and not data.rows.directions:
         # A few large predictions can make up most of a total, and their errors are their own. So
         # the constant follows the ordinary rows, and the large ones then make up what is missing.
+        # That changes weights, which under monotone constraints must keep their signs.
         shift = _shift_of_ordinary_rows(loss.inverse_link(outputs), targets, data.rows.weights)
         network, outputs = rescale(network, 1.0, shift), outputs + shift[:, None]
         network, outputs = _correct_large_rows(network, loss, data, outputs, targets)

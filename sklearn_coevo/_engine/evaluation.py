@@ -38,6 +38,7 @@ class Evaluation:
         """Return the networks as their training will start."""
         rows = self.training.rows
         networks = Networks.from_genes(self.layout, genes, len(rows.trend), rows.dtype)
+        self.training.constrain(networks)
         self.readout.start(networks, self.training)
         return networks
 
@@ -86,7 +87,7 @@ class ResidualGuide:
     """Answers guided breeding's questions, from a sample of the training rows."""
 
     def __init__(self, layout: Layout, readout: Readout, training: Training) -> None:
-        self._layout, self._rng = layout, training.rng
+        self._layout, self._training, self._rng = layout, training, training.rng
         self._batch = batch = training.rows.sample(tuning.GUIDE_ROWS, training.rng).batch()
         self._problem = readout.least_squares(training, training.leader, batch)
         # A sample supports less than all the rows do, so its ridge is stronger.
@@ -114,5 +115,8 @@ class ResidualGuide:
     def chooser(self, genes: np.ndarray) -> Chooser:
         """Measure the neurons' Gram matrix, on which any choice among them is cheap."""
         pool = Networks.from_genes(self._layout, genes[:, None])
+        self._training.constrain(pool)
+        monotone = self._training.rows.monotone
+        signs = monotone.neuron_signs(pool)[0] if monotone else None
         moments = measure_moments(pool, [self._batch], lambda _: self._problem, self._ridge)
-        return partial(select_forward, moments.penalised_gram()[0], moments.cross[0])
+        return partial(select_forward, moments.penalised_gram()[0], moments.cross[0], signs=signs)

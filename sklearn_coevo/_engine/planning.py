@@ -9,6 +9,7 @@ from .._evolution.generation import Outcome
 from .._inputs.data import Data
 from .._learning.losses import Loss
 from .._rbf.genes import Layout
+from .._rbf.rows import Rows
 from . import tuning
 from .evaluation import Evaluation
 from .folds import n_groups_to_hold_out
@@ -52,6 +53,7 @@ class Plan:
     lines: np.ndarray  # the features in which a straight line is one in the user's column
     n_rows: int
     validates: bool  # there are held-out rows
+    is_monotone: bool  # some feature has a constraint
     allows_rivals: bool  # several kinds of network may compete
     n_islands: int
     effort: tuning.Effort
@@ -85,6 +87,8 @@ class Plan:
 def make_plan(settings: Settings, loss: Loss, data: Data, screen: Screen | None = None) -> Plan:
     """Return the plan for these rows."""
     rows = data.rows
+    if rows.directions:
+        _refuse_unless_monotone(settings, rows)
     n_held_out = n_groups_to_hold_out(data.grouping, settings.validation_fraction)
     validates = bool(data.validation or data.splits or n_held_out)
     seen = _seen_features(data, is_split=bool(data.splits or n_held_out) and not data.validation)
@@ -99,10 +103,24 @@ def make_plan(settings: Settings, loss: Loss, data: Data, screen: Screen | None 
         lines=_lines(data),
         n_rows=len(rows),
         validates=validates,
+        is_monotone=rows.directions is not None,
         allows_rivals=validates and not _describes_one_kind(settings),
         n_islands=len(data.splits) if data.splits else settings.n_islands,
         effort=_effort(settings, len(rows), rows.n_outputs, validates, data.narrowing.wideness),
     )
+
+
+def _refuse_unless_monotone(settings: Settings, rows: Rows) -> None:
+    """Refuse a fit that could not keep the guarantee of monotone constraints."""
+    if rows.targets.ndim == 1 and rows.n_outputs > 1:
+        raise ValueError(f"monotonic_cst needs two classes, but y has {rows.n_outputs}.")
+    if settings.readout == "drawn":
+        raise ValueError("monotonic_cst cannot be kept with readout='drawn'. Use 'auto'.")
+    if settings.preprocessing == "standard":
+        raise ValueError(
+            "monotonic_cst cannot be kept with preprocessing='standard', whose features have no "
+            "bounds. Use 'robust'."
+        )
 
 
 def _seen_features(data: Data, is_split: bool) -> np.ndarray:

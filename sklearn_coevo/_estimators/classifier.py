@@ -85,6 +85,10 @@ class CoevoRBFClassifier(LogitClassifier, CoevoEstimator):
         and categorical ones.
     class_weight : dict or "balanced", optional
         Multiplies the rows' weights. Probabilities then refer to the weighted classes.
+    monotonic_cst : array-like of shape (n_features,) or dict, optional
+        For two classes: 1 for a column with which the second class's probability must never fall,
+        -1 for one with which it must never rise, and 0 for a free one. A dict names the columns.
+        This holds for any row and value. It applies to numbers, and to the trend of a date.
     max_time : float, optional
         Seconds for the whole of `fit`. A fit that it cuts short is not reproducible.
     warm_start : bool, default=False
@@ -162,6 +166,7 @@ class CoevoRBFClassifier(LogitClassifier, CoevoEstimator):
         cv: Any = None,
         categorical_features: Any = "from_dtype",
         class_weight: dict[Any, float] | str | None = None,
+        monotonic_cst: Any = None,
         max_time: float | None = None,
         warm_start: bool = False,
         n_jobs: int | None = None,
@@ -189,6 +194,7 @@ class CoevoRBFClassifier(LogitClassifier, CoevoEstimator):
             validation_fraction=validation_fraction,
             cv=cv,
             categorical_features=categorical_features,
+            monotonic_cst=monotonic_cst,
             max_time=max_time,
             warm_start=warm_start,
             n_jobs=n_jobs,

@@ -82,6 +82,7 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         validation_fraction: float | None = 0.2,
         cv: Any = None,
         categorical_features: Any = "from_dtype",
+        monotonic_cst: Any = None,
         max_time: float | None = None,
         warm_start: bool = False,
         n_jobs: int | None = None,
@@ -108,6 +109,7 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
         self.validation_fraction = validation_fraction
         self.cv = cv
         self.categorical_features = categorical_features
+        self.monotonic_cst = monotonic_cst
         self.max_time = max_time
         self.warm_start = warm_start
         self.n_jobs = n_jobs
@@ -209,6 +211,7 @@ class CoevoEstimator(CallbackSupportMixin, TabularEstimator):
             **metadata,
             cv=seeded(self.cv, seed),
             categorical_features=self.categorical_features,
+            monotonic_cst=self.monotonic_cst,
             robust=settings.preprocessing == "robust",
             wide_options=wide_options(settings, loss, seed, deadline),
         )
@@ -435,6 +438,7 @@ def _signature(plan: Plan, data: Data) -> dict[str, Any]:
     return {name: getattr(plan.settings, name) for name in _FIXED_SETTINGS} | {
         "the data": data.fingerprint,
         "the surrogate": plan.screen and plan.screen.checked_signature(plan),
+        "monotonic_cst": data.rows.directions and data.rows.directions.signs.tolist(),
         "loss": repr(plan.loss),
         "n_islands": plan.n_islands,
         "the kinds of network that can run": names,

@@ -102,6 +102,10 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
     categorical_features : array-like, "from_dtype" or None, default="from_dtype"
         Columns to treat as categories, by name, position or mask. By default these are the text
         and categorical ones.
+    monotonic_cst : array-like of shape (n_features,) or dict, optional
+        1 for a column with which the prediction must never fall, -1 for one with which it
+        must never rise, and 0 for a free one. A dict names the columns. This holds for any row and
+        value. It applies to numbers, and to the trend of a date.
     max_time : float, optional
         Seconds for the whole of `fit`. A fit that it cuts short is not reproducible.
     warm_start : bool, default=False
@@ -184,6 +188,7 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
         validation_fraction: float | None = 0.2,
         cv: Any = None,
         categorical_features: Any = "from_dtype",
+        monotonic_cst: Any = None,
         max_time: float | None = None,
         warm_start: bool = False,
         n_jobs: int | None = None,
@@ -211,6 +216,7 @@ class CoevoRBFRegressor(MultiOutputMixin, RegressorMixin, CoevoEstimator):
             validation_fraction=validation_fraction,
             cv=cv,
             categorical_features=categorical_features,
+            monotonic_cst=monotonic_cst,
             max_time=max_time,
             warm_start=warm_start,
             n_jobs=n_jobs,

@@ -50,21 +50,24 @@ def finish_rows(training: TrainingRows, given: Arguments, is_quantile: bool) -> 
     else:
         targets = value_targets(training.y, options.has_log_link)
     rows = WideRows(index, targets, weights, training.split_groups)
-    narrow = wide_table.narrow(rows, _with_controls(training, sets), options)
+    narrow = wide_table.narrow(rows, _with_controls(training, len(wide_table.apart), sets), options)
 
-    learner = FeatureLearner(narrow.columns, narrow.matrix, index, weights, robust=True)
-    training = replace(training, columns=narrow.columns, learner=learner, matrix=narrow.matrix)
+    columns, matrix, directions = narrow.table
+    learner = FeatureLearner(columns, matrix, index, weights, True, np.flatnonzero(directions))
+    training = replace(
+        training, columns=columns, matrix=matrix, directions=directions, learner=learner
+    )
     features = _finish_features(training, is_quantile)
     preprocessor = replace(features.preprocessor, reduction=narrow.reduction)
     features = replace(features, preprocessor=preprocessor)
-    *by_split, whole = views_of(narrow.choices, features, narrow.matrix[index])
+    *by_split, whole = views_of(narrow.choices, features, matrix[index])
     return Finished(training, features, Narrowing(dealt, by_split, whole, narrow.wideness))
 
 
-def _with_controls(sketch: TrainingRows, sets: list[np.ndarray]) -> list[TrainingSet]:
-    """Give each set of rows the features of the categories and dates, as it alone learns them."""
+def _with_controls(sketch: TrainingRows, n_apart: int, sets: list[np.ndarray]) -> list[TrainingSet]:
+    """Give each set of rows the features of the sketch's first columns, as it alone learns them."""
     features = _learn_features(sketch, is_quantile=False)
-    is_control = np.isin(features.preprocessor.source, sketch.columns.others)
+    is_control = features.preprocessor.source < n_apart
     return [
         TrainingSet(rows, features.without(rows)[np.ix_(rows, is_control)].astype(np.float64))
         for rows in sets

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import gen_batches
 
+from .directions import read_directions
 from .encoding.features import FeatureLearner
 from .encoding.numbers import numbers_of, robust_map
 from .grouping import Grouping, Split
@@ -33,6 +34,7 @@ class Arguments:
     groups: Any = None
     cv: Any = None
     categorical_features: Any = "from_dtype"
+    monotonic_cst: Any = None
     robust: bool = False
     wide_options: WideOptions | None = None  # without them, neurons see all columns of any table
 
@@ -58,6 +60,7 @@ class TrainingRows:
     groups: np.ndarray | None
     sides: list[np.ndarray]
     digest: bytes
+    directions: np.ndarray  # of the monotone constraints, for each of the `columns`
     wide_table: WideTable | None
 
     @property
@@ -104,17 +107,23 @@ def read_training_rows(
         given.X, weights, given.categorical_features, keep_sparse=may_be_wide
     )
     note_features(estimator, read)
+    directions = read_directions(given.monotonic_cst, read)
     groups = read_groups(given.groups, len(y))
     splittable = matrix if isinstance(given.X, dict) else given.X  # splitters would count its keys
     sides = read_splits(given.cv, splittable, given.y, given.groups, groups, classifies)
     apart = np.column_stack([np.empty((len(y), 0)), *([] if groups is None else [groups]), *sides])
     classes = y[:, 0].astype(np.intp) if classifies else np.zeros(len(y), np.intp)
-    wide_table = WideTable(read, matrix, weights) if may_be_wide and is_wide(read) else None
-    read, matrix = wide_table.sketch() if wide_table else (read, dense(matrix))
+    wide_table = None
+    if may_be_wide and is_wide(read):
+        wide_table = WideTable(read, matrix, weights, directions)
+        read, matrix, directions = wide_table.sketch()
+    matrix = dense(matrix)
     observed = observe(read, matrix, y, classes, apart, weights)
     columns, matrix, index = observed.columns, observed.matrix, observed.index
 
-    learner = FeatureLearner(columns, matrix, index, observed.weights, given.robust)
+    learner = FeatureLearner(
+        columns, matrix, index, observed.weights, given.robust, np.flatnonzero(directions)
+    )
     targets = classes[index] if classifies else _robust_scale(y[index])
     keys = _category_keys(columns, matrix, index)
     compared = targets.reshape(len(index), -1)
@@ -134,6 +143,7 @@ def read_training_rows(
         groups=None if groups is None else np.unique(groups[index], return_inverse=True)[1],
         sides=[side[index] for side in sides],
         digest=repr(columns.types).encode() + digest,
+        directions=directions,
         wide_table=wide_table,
     )
 

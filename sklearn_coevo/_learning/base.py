@@ -39,6 +39,11 @@ class Training:
                 return
             yield step
 
+    def constrain(self, networks: Networks) -> None:
+        """Make the networks meet the monotone constraints, if there are any."""
+        if self.rows.monotone:
+            self.rows.monotone.project(networks)
+
     def outputs(self, networks: Networks | None, batch: Batch) -> np.ndarray:
         """Return the networks' outputs, or the constant's in place of None."""
         if networks is None:
@@ -176,4 +181,5 @@ class NoiseRidge(Readout):
             weights=on_weights / n_rows,
             coef=self.coef_ridge * noise / n_rows,
             factors=None if factors is None else factors**self.ridge_power,
+            monotone=training.rows.monotone,
         )

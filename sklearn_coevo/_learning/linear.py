@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._rbf.least_squares import Moments, Ridge, products
+from .._rbf.monotone import solve_signed
 from .._rbf.network import RBFNetwork, linear_network
 from .._rbf.rows import Batch, Rows, Trend
 from .losses import Loss
@@ -69,7 +70,7 @@ class LinearLearner:
             n_steps = self.n_steps if stage is sample else 2
             for _ in range(1 if loss.is_quadratic else n_steps):
                 n_updates = self.n_steps if loss.is_quadratic and stage is sample else 1
-                model = self._step(model, batches, loss, stage.n_effective, n_updates)
+                model = self._step(model, batches, loss, stage, n_updates)
                 if time.time() > deadline:
                     return model
         return model
@@ -86,7 +87,7 @@ class LinearLearner:
         return features[np.sort(np.argsort(-strengths, kind="stable")[: self.max_features])]
 
     def _step(
-        self, model: Linear, batches: list[Batch], loss: Loss, n_rows: float, n_updates: int
+        self, model: Linear, batches: list[Batch], loss: Loss, rows: Rows, n_updates: int
     ) -> Linear:
         outputs = [model.coef @ batch.trend + model.bias[:, None] for batch in batches]
         pairs = list(zip(outputs, batches, strict=True))
@@ -100,12 +101,15 @@ class LinearLearner:
         moments = Moments.from_products(sums, 0, exact)
         gram, cross, means = moments.terms[0], moments.with_targets[0], moments.mean_targets[0, 0]
         total = max(squares - sums[0, -1, -1] * (means @ means), 0) + 1e-12
-        variances, n_outputs = model.variances, len(means)
+        variances, n_outputs, n_rows = model.variances, len(means), rows.n_effective
         dispersion = loss.dispersion(noise) + 1e-12
         for _ in range(n_updates):
             ridge = dispersion / n_rows / variances + moments.ridge[0] + 1e-12
             inverse = np.linalg.inv(gram + np.diag(ridge))
             coef = inverse @ cross
+            if rows.directions:
+                signs = rows.directions.signs[model.features]
+                coef = solve_signed(gram + np.diag(ridge), cross, signs)
             # How far the rows, and not the prior, decide each slope.
             decided = (1 - ridge * inverse.diagonal()).clip(1e-9, 1)
             sizes = np.square(coef).mean(axis=1)

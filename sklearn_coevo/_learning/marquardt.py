@@ -47,7 +47,8 @@ class Marquardt(Readout):
         """Return the penalties of standard normal priors, tightened as `penalty` says."""
         unit = training.loss.dispersion(max(training.noise, 1e-9)) / training.rows.n_effective
         factor, power = self.penalty
-        return Ridge(unit * factor * (training.unexplained + 0.01) ** power, unit)
+        on_weights = unit * factor * (training.unexplained + 0.01) ** power
+        return Ridge(on_weights, unit, monotone=training.rows.monotone)
 
     def polish(self, network: Networks, training: Training) -> None:
         """Train on a network that has its weights already."""
@@ -95,6 +96,7 @@ class Marquardt(Readout):
                 trial = network.copy()
                 trial.values[genes[0], 0, genes[1]] -= 0 if failed else step.clip(-2, 2)
                 trial.bound_widths()
+                training.constrain(trial)
                 found = cost(trial, problem)
                 if found[0] < state[0]:
                     network.put(0, trial)

@@ -55,7 +55,8 @@ class Softmax(Readout):
     def ridge(self, training: Training) -> Ridge:
         """Return the penalties, on the scale of those targets."""
         unit = 1 / _CURVATURE / training.rows.n_effective
-        return Ridge(unit * self._grown(self.start_penalty, training), unit)
+        on_weights = unit * self._grown(self.start_penalty, training)
+        return Ridge(on_weights, unit, monotone=training.rows.monotone)
 
     def _grown(self, penalty: tuple[float, float], training: Training) -> float:
         return penalty[0] + penalty[1] * training.unexplained**self.penalty_power

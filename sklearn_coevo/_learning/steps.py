@@ -48,7 +48,7 @@ class PenalisedAdam:
         rates[layout.widths] = of_shapes * sizes.widths
         rates[layout.tilts] = of_shapes * sizes.tilts / max(1, layout.n_features) ** 0.5
         rates[layout.weights] = speed * sizes.weights
-        self._networks = networks
+        self._networks, self._training = networks, training
         self._penalties = Penalties(*(p / training.rows.n_effective for p in penalties))
         self._moves_weights = bool(sizes.weights)
         # Neurons on a few columns have nothing to pool.
@@ -73,6 +73,7 @@ class PenalisedAdam:
             self._stretch_features(by_values)
         self._for_values.step(by_values)
         self._networks.bound_widths()
+        self._training.constrain(self._networks)
 
     def _stretch_features(self, by_values: np.ndarray) -> None:
         """Pool all neurons' evidence on which features matter: one neuron sees too little."""

@@ -30,7 +30,9 @@ def term_path(
             return
         moments = readout.moments(network, replace(training, leader=network))
         inverse = np.linalg.inv(moments.terms[0] + np.diag(moments.ridge[0]))
-        uses = np.square(inverse @ moments.with_targets[0]).sum(axis=1) / inverse.diagonal()
+        moments.solve_into(network)
+        uses = np.square(np.hstack([network.weights[0], network.coef[0]])).sum(axis=0)
+        uses /= inverse.diagonal()
         uses[n_neurons:] *= _LINE_BONUS
         kept = np.arange(len(uses)) != uses.argmin()
         neurons, lines = kept[:n_neurons], kept[n_neurons:]

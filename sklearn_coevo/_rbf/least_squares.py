@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy.linalg import lapack
 
 from .genes import Networks
 from .kernels import Kernel
+from .monotone import Monotone, solve_signed
 from .rows import Batch
 
 # Rounding in a float32 Gram matrix acts like noise of this size on its diagonal.
@@ -25,6 +26,7 @@ class Ridge(NamedTuple):
     weights: float
     coef: float
     factors: np.ndarray | None = None  # of both, for each output
+    monotone: Monotone | None = None  # the signs that they must have
 
     def of(self, outputs: slice) -> Ridge:
         """Return the penalties of some of the outputs."""
@@ -42,6 +44,7 @@ class Moments:
     mean_targets: np.ndarray  # (n_networks, 1, n_outputs)
     ridge: np.ndarray  # (n_networks, n_terms)
     more_ridge: np.ndarray | None = None  # (n_outputs, n_terms): what each output adds to it
+    monotone: Monotone | None = None
 
     @classmethod
     def from_products(cls, products: np.ndarray, n_neurons: int, ridge: Ridge) -> Moments:
@@ -60,6 +63,7 @@ class Moments:
             mean_targets=products[:, -1:, targets] / products[:, -1:, -1:],
             ridge=noise * products.diagonal(axis1=1, axis2=2)[:, terms] + penalties,
             more_ridge=None if ridge.factors is None else np.outer(ridge.factors - 1, penalties),
+            monotone=ridge.monotone,
         )
 
     @cached_property
@@ -94,22 +98,25 @@ class Moments:
             mean_targets=self.mean_targets,
             ridge=self.ridge[:, kept],
             more_ridge=None if self.more_ridge is None else self.more_ridge[:, kept],
+            monotone=self.monotone and self.monotone.of_lines(kept[self.n_neurons :]),
         )
 
     def solve_into(self, networks: Networks, outputs: slice = slice(None)) -> None:
         """Give the networks their ridge weights, coefficients and bias for these outputs."""
-        systems = zip(_add_diagonal(self.terms, self.ridge), self.with_targets, strict=True)
+        signs = self.monotone.term_signs(networks) if self.monotone else [None] * len(self.terms)
+        systems = zip(_add_diagonal(self.terms, self.ridge), self.with_targets, signs, strict=True)
         solution = np.array([self._solve(*system) for system in systems])
         bias = self.mean_targets - self.mean_terms.transpose(0, 2, 1) @ solution
         networks.weights[:, outputs] = solution[:, : self.n_neurons].transpose(0, 2, 1)
         networks.coef[:, outputs] = solution[:, self.n_neurons :].transpose(0, 2, 1)
         networks.bias[outputs] = bias.transpose(2, 0, 1)
 
-    def _solve(self, matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
+    def _solve(self, matrix: np.ndarray, right: np.ndarray, signs: np.ndarray | None) -> np.ndarray:
+        solve = _solve_positive if signs is None else partial(solve_signed, signs=signs)
         if self.more_ridge is None:
-            return _solve_positive(matrix, right)
+            return solve(matrix, right)
         outputs = zip(self.more_ridge, right.T, strict=True)
-        return np.transpose([_solve_positive(matrix + np.diag(more), own) for more, own in outputs])
+        return np.hstack([solve(matrix + np.diag(more), own[:, None]) for more, own in outputs])
 
 
 def _add_diagonal(matrices: np.ndarray, diagonals: np.ndarray) -> np.ndarray:
@@ -164,11 +171,17 @@ def measure_moments(
 
 
 def select_forward(
-    gram: np.ndarray, cross: np.ndarray, kept: np.ndarray, candidates: np.ndarray, count: int
+    gram: np.ndarray,
+    cross: np.ndarray,
+    kept: np.ndarray,
+    candidates: np.ndarray,
+    count: int,
+    signs: np.ndarray | None = None,
 ) -> np.ndarray:
     """Choose `count` candidates, each time the one that lowers the ridge error most.
 
     `gram` has the ridge on its diagonal. The neurons in `kept` are in the model from the start.
+    If there are `signs`, a neuron whose weight would have the other one gains nothing.
     """
     n_candidates = len(candidates)
     rows = gram[candidates]
@@ -179,7 +192,8 @@ def select_forward(
     remainder -= overlap @ np.linalg.solve(gram[kept][:, kept], explained)
     gram, cross = remainder[:, :n_candidates], remainder[:, n_candidates:]
 
-    steps = forward_steps(gram, cross, rows[np.arange(n_candidates), candidates], count)
+    sizes = rows[np.arange(n_candidates), candidates]
+    steps = forward_steps(gram, cross, sizes, count, None if signs is None else signs[candidates])
     return candidates[[step.neuron for step in steps]]
 
 
@@ -192,7 +206,11 @@ class ForwardStep(NamedTuple):
 
 
 def forward_steps(
-    gram: np.ndarray, cross: np.ndarray, sizes: np.ndarray, count: int
+    gram: np.ndarray,
+    cross: np.ndarray,
+    sizes: np.ndarray,
+    count: int,
+    signs: np.ndarray | None = None,
 ) -> Iterator[ForwardStep]:
     """Yield `count` steps of forward selection. `sizes` are the neurons' squared lengths."""
     cross, norms, floor = cross.copy(), gram.diagonal().copy(), 1e-9 * np.abs(sizes)
@@ -200,7 +218,8 @@ def forward_steps(
     is_chosen = np.zeros(len(gram), dtype=bool)
     for step in range(count):
         np.maximum(norms, floor, out=norms)
-        gains = np.square(cross).sum(axis=1) / norms
+        usable = cross if signs is None else cross * (cross * signs[:, None] >= 0)
+        gains = np.square(usable).sum(axis=1) / norms
         gains[is_chosen] = -1
         best = int(gains.argmax())
         is_chosen[best] = True

@@ -207,6 +207,12 @@ def add_up(networks: Sequence[RBFNetwork]) -> RBFNetwork:
     return RBFNetwork(**stacked, **summed)
 
 
+def without_idle_neurons(network: RBFNetwork) -> RBFNetwork:
+    """Return the network without the neurons whose weights are all 0."""
+    kept, names = network.weights.any(axis=1), ("centers", "widths", "tilts", "weights")
+    return replace(network, **{name: getattr(network, name)[kept] for name in names})
+
+
 def rescale(
     network: RBFNetwork, factor: np.ndarray | float, shift: np.ndarray | float
 ) -> RBFNetwork:

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import cycle, islice
 
 import numpy as np
 from numpy.typing import DTypeLike
+
+from .monotone import Directions, Monotone
 
 # 1 MiB of float32: a block's activations stay in the L2 cache between passes.
 CACHE_CELLS = 2**18
@@ -68,6 +71,7 @@ class Rows:
     dtype: DTypeLike = np.float32  # of the batches
     # In a wide table each island has features of its own, and its neurons see only these.
     visible: np.ndarray | None = None
+    directions: Directions | None = None  # of monotone constraints
 
     def __len__(self) -> int:
         return len(self.index)
@@ -81,6 +85,11 @@ class Rows:
     def seen(self) -> np.ndarray | slice:
         """Return the features that neurons see while they learn from these rows."""
         return slice(self.n_features) if self.visible is None else self.visible
+
+    @cached_property
+    def monotone(self) -> Monotone | None:
+        """Return the constraints on networks that learn from these rows, if there are any."""
+        return self.directions and self.directions.for_networks(self.seen, self.trend.features)
 
     @property
     def n_effective(self) -> float:

@@ -92,7 +92,9 @@ class Tied(Evolved):
     @classmethod
     def suits(cls, plan: Plan) -> bool:
         # It is a least-squares fit: right for a mean, and for logits once they are calibrated.
-        return plan.allows_rivals and (plan.loss.is_quadratic or plan.loss.is_calibrated_later)
+        is_least_squares = plan.loss.is_quadratic or plan.loss.is_calibrated_later
+        # Neurons that stay at their rows cannot be monotone.
+        return plan.allows_rivals and is_least_squares and not plan.is_monotone
 
     def population_size(self, n_neurons: int, n_networks: int) -> int:
         return n_neurons

@@ -2,7 +2,7 @@
 
 import time
 
-from ..._rbf.network import RBFNetwork, add_up, rescale
+from ..._rbf.network import RBFNetwork, add_up, rescale, without_idle_neurons
 from .. import tuning
 from ..architectures import Refit
 from ..folds import Fold
@@ -23,7 +23,9 @@ def blend(search: Search) -> Result:
     network = add_up([part for own in parts for part in own])
 
     outputs = pool.outputs(shares)
-    if not plan.settings.n_neurons:  # the user's own size stays as it is
+    if plan.is_monotone:  # new weights could have the wrong signs, but many weights are 0
+        network = without_idle_neurons(network)
+    elif not plan.settings.n_neurons:  # the user's own size stays as it is
         error = float(plan.loss.loss(outputs, pool.targets) @ pool.weights)
         rows, rng = search.folds[0].everything, search.run.rng(Stream.PRUNING)
         network = tuning.PRUNING.prune(network, rows, plan.loss, error, search.deadline, rng)

@@ -1,6 +1,8 @@
 """Learns the preprocessor, and with it the training rows' features."""
 
 import hashlib
+from collections import defaultdict
+from collections.abc import Container
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,8 +12,8 @@ from ..reading.table import Columns
 from .categories import Tally, indicator_limit
 from .dates import cycles_of, month_days_of, monthly_height
 from .effects import FAINTEST, Effects, learn_effects, signals_of
-from .encoders import Encoder, Gaps, Levels
-from .numbers import Map, numbers_of, robust_map, standard_map, straight_map
+from .encoders import Encoder, Gaps, Levels, Numbers
+from .numbers import Map, numbers_of, robust_map, standard_map, step_maps, straight_map
 from .preprocessor import Preprocessor
 from .stand_ins import NO_STAND_INS, ordinary_dates, stand_in_limits, stand_in_map
 
@@ -28,6 +30,7 @@ class Features:
     linear: np.ndarray  # the features that the trend may use
     effects: Effects | None
     effect_places: list[int]
+    increasing: list[Numbers]  # the encoders whose features rise with their columns
 
     def without(self, training: np.ndarray) -> np.ndarray:
         """Return the table as it would be if only the `training` rows' targets were known."""
@@ -48,14 +51,19 @@ class FeatureLearner:
         indices: np.ndarray,
         weights: np.ndarray,
         robust: bool,
+        monotone: Container[int] = (),
     ) -> None:
-        """Learn the features of numbers, gaps and cycles from the rows ``matrix[indices]``."""
+        """Learn the features of numbers, gaps and cycles from the rows ``matrix[indices]``.
+
+        The `monotone` columns also get steps.
+        """
         self._columns, self._matrix, self._indices = columns, matrix, indices
         self._original, self._typical = np.arange(matrix.shape[1]), np.full(matrix.shape[1], np.nan)
         self._had_gaps = np.zeros(matrix.shape[1], dtype=bool)
         self._straight: dict[int, Map] = {}
         seen: dict[bytes, int] = {}
         maps, gaps, days, stand_in_maps = {}, {}, {}, {}
+        steps: defaultdict[int, dict[int, Map]] = defaultdict(dict)  # by number, then by column
         is_first_copy = np.diff(indices, prepend=-1) != 0
         for j, column_type in enumerate(columns.types):
             values = matrix[:, j][indices].astype(np.float64) + 0.0  # the sum turns -0.0 into 0.0
@@ -83,11 +91,16 @@ class FeatureLearner:
             self._typical[j] = maps[j]["fill"]
             if robust and len(distinct) > 2:
                 self._straight[j] = straight_map(distinct, counts) | as_gaps
+                for number, step in enumerate(step_maps(distinct, counts) if j in monotone else ()):
+                    steps[number][j] = step | as_gaps
             if column_type.periods:
                 days[j] = distinct
         self._numbers = numbers_of(maps, 0)
         self._encoders: list[Encoder] = [self._numbers]
         self._n_features = len(maps)
+        for by_column in steps.values():
+            self._add(numbers_of(by_column, self._n_features))
+        self._increasing = [one for one in self._encoders if isinstance(one, Numbers)]
         self._add_gaps(gaps)
         self._add(numbers_of(stand_in_maps, self._n_features))
         # By column, the limits between which its dates or times are no stand-ins.
@@ -140,7 +153,13 @@ class FeatureLearner:
         twins = numbers.places[~is_curved & np.isin(numbers.source, straight.source)]
         linear = np.delete(np.arange(table.shape[1]), twins)
         return Features(
-            self._preprocessor(), table, len(straight.places), linear, effects, list(crossed)
+            self._preprocessor(),
+            table,
+            len(straight.places),
+            linear,
+            effects,
+            list(crossed),
+            [*self._increasing, straight],
         )
 
     def _add_gaps(self, counts: dict[int, int]) -> None:

@@ -56,7 +56,7 @@ class TrainingSet(NamedTuple):
     """The rows of one island, or all rows."""
 
     rows: np.ndarray  # among the distinct training rows
-    controls: np.ndarray  # (len(rows), n): the features of the columns that are not numbers
+    controls: np.ndarray  # (len(rows), n): the features of the columns that are apart
 
 
 class WideRows(NamedTuple):
@@ -68,12 +68,19 @@ class WideRows(NamedTuple):
     split_groups: np.ndarray
 
 
+class Reduced(NamedTuple):
+    """Some of the user's columns, followed by projections."""
+
+    columns: Columns
+    matrix: np.ndarray  # with all the user's rows
+    directions: np.ndarray  # of the monotone constraints
+
+
 class NarrowTable(NamedTuple):
     """A wide table made narrow."""
 
     reduction: Reduction
-    columns: Columns
-    matrix: np.ndarray  # all the user's rows; the training rows have cross-fitted projections
+    table: Reduced  # only the training rows have projections, which are cross-fitted
     choices: list[Choice]  # one for each training set
     wideness: float
 
@@ -86,24 +93,29 @@ def is_wide(columns: Columns) -> bool:
 class WideTable:
     """The user's rows, with their numbers scaled. Rows of no weight have no say."""
 
-    def __init__(self, columns: Columns, matrix: Matrix, weights: np.ndarray) -> None:
+    def __init__(
+        self, columns: Columns, matrix: Matrix, weights: np.ndarray, directions: np.ndarray
+    ) -> None:
         self._columns, self._matrix = columns, _stored_by_density(matrix)
+        self._directions = directions
+        # These keep their own features and join no projection, in which no direction would hold.
+        self.apart = np.union1d(columns.others, np.flatnonzero(directions))
         # Copies count once, and the order of the rows does not count.
         hashes, used = hash_rows(self._matrix), np.flatnonzero(weights)
         distinct, first = np.unique(hashes[used], return_index=True)
-        numbers = np.delete(np.arange(len(columns.types)), columns.others)
+        numbers = np.delete(np.arange(len(columns.types)), self.apart)
         self._scaling, self._scaled = learn_scaling(self._matrix[used[first]], numbers)
         # Each row's place in `_scaled`. A row of no weight gets any place, and is never read.
         self._places = distinct.searchsorted(hashes).clip(max=len(distinct) - 1)
 
-    def sketch(self) -> tuple[Columns, np.ndarray]:
-        """Return the other columns, and a random projection of the numbers.
+    def sketch(self) -> Reduced:
+        """Return the columns that are `apart`, and a random projection of the rest.
 
         It keeps distances, so copies and near-copies can be found in it as in any table.
         """
         axes = np.random.default_rng(0).normal(size=(self._scaled.shape[1], _SKETCH_AXES))
         projected, titles = (self._scaled @ axes)[self._places], _titles("sketch", _SKETCH_AXES)
-        return self._table_of(self._columns.others, projected, titles)
+        return self._table_of(self.apart, projected, titles)
 
     def narrow(self, rows: WideRows, sets: list[TrainingSet], options: WideOptions) -> NarrowTable:
         """Let each set choose singles and fit scores. The last set has all rows."""
@@ -145,8 +157,8 @@ class WideTable:
         projections = np.zeros((len(self._places), loadings.shape[1]))
         projections[rows.positions] = np.hstack([components.values, choices[-1].scores])
         titles = _titles("component", reduction.n_components) + _titles("linear score", len(fits))
-        columns, matrix = self._table_of(reduction.kept, projections, titles)
-        return NarrowTable(reduction, columns, matrix, choices, wideness)
+        table = self._table_of(reduction.kept, projections, titles)
+        return NarrowTable(reduction, table, choices, wideness)
 
     def _singles(
         self, scaled: Matrix, rows: WideRows, sets: list[TrainingSet], fewest: int
@@ -167,27 +179,26 @@ class WideTable:
 
     def _kept(self, singles: list[np.ndarray]) -> np.ndarray:
         """Return the user's columns that the narrow table has. It needs one even if none varies."""
-        kept = np.unique(np.concatenate([self._columns.others, *singles]))
+        kept = np.unique(np.concatenate([self.apart, *singles]))
         return kept if len(kept) else np.zeros(1, np.intp)
 
     def _choice(
         self, reduction: Reduction, singles: np.ndarray, n_seen: int, scores: np.ndarray
     ) -> Choice:
-        """Fill a set's singles up to `n_seen` with components. It sees all that is not a number."""
-        kept, others = reduction.kept, self._columns.others
+        """Fill a set's singles up to `n_seen` with components. It sees all that is `apart`."""
+        kept = reduction.kept
         components = len(kept) + np.arange(reduction.n_components)
         of_scores = len(kept) + len(components) + np.arange(scores.shape[1])
         own = kept.searchsorted(singles), components[: n_seen - len(singles)]
-        return Choice(np.concatenate([kept.searchsorted(others), of_scores, *own]), scores)
+        return Choice(np.concatenate([kept.searchsorted(self.apart), of_scores, *own]), scores)
 
-    def _table_of(
-        self, kept: np.ndarray, added: np.ndarray, titles: list[str]
-    ) -> tuple[Columns, np.ndarray]:
+    def _table_of(self, kept: np.ndarray, added: np.ndarray, titles: list[str]) -> Reduced:
         """Return a table of some of the user's columns, and of further numbers."""
         names = [self._columns.names[j] if self._columns.names else f"x{j}" for j in kept]
         types: list[ColumnType] = [self._columns.types[j] for j in kept]
         columns = Columns(names + titles, types + [Number()] * len(titles))
-        return columns, np.hstack([dense(self._matrix[:, kept]), added])
+        directions = np.pad(self._directions[kept], (0, len(titles)))
+        return Reduced(columns, np.hstack([dense(self._matrix[:, kept]), added]), directions)
 
 
 def _refuse_absurd_scores(rows: WideRows, n_sets: int, n_columns: int) -> None:
