@@ -11,7 +11,7 @@ import numpy as np
 
 from .._inputs.data import Data
 from .._learning.losses import Loss
-from .._rbf.network import RBFNetwork, rescale
+from .._rbf.network import RBFNetwork, rescale, with_neurons
 
 _STANDARD_ERRORS = 2.0
 _LARGE = 3.0  # times the mean target: beyond this, a prediction is one of the large ones
@@ -32,7 +32,7 @@ def balance_totals(
     outputs, targets = np.hstack(parts), data.rows.coded_targets()
 
     shift = np.zeros_like(network.bias)
-    if loss.log_range is not None and not data.rows.directions:
+    if loss.log_range is not None and not data.rows.constraints:
         # A few large predictions can make up most of a total, and their errors are their own. So
         # the constant follows the ordinary rows, and the large ones then make up what is missing.
         # That changes weights, which under monotone constraints must keep their signs.
@@ -97,8 +97,7 @@ def _fit_change(network: RBFNetwork, data: Data, sizes: np.ndarray) -> RBFNetwor
 
     It is the least-squares fit of `sizes`, which has the shape (n_outputs, n_rows).
     """
-    names = ("centers", "widths", "tilts", "weights")
-    some = replace(network, **{name: getattr(network, name)[:_NEURONS] for name in names})
+    some = with_neurons(network, slice(_NEURONS))
     lines = np.flatnonzero(network.slopes.any(axis=1))
 
     def terms(features: np.ndarray) -> np.ndarray:

@@ -87,8 +87,8 @@ class Plan:
 def make_plan(settings: Settings, loss: Loss, data: Data, screen: Screen | None = None) -> Plan:
     """Return the plan for these rows."""
     rows = data.rows
-    if rows.directions:
-        _refuse_unless_monotone(settings, rows)
+    if rows.constraints:
+        _check_monotone_settings(settings, rows)
     n_held_out = n_groups_to_hold_out(data.grouping, settings.validation_fraction)
     validates = bool(data.validation or data.splits or n_held_out)
     seen = _seen_features(data, is_split=bool(data.splits or n_held_out) and not data.validation)
@@ -103,14 +103,14 @@ def make_plan(settings: Settings, loss: Loss, data: Data, screen: Screen | None 
         lines=_lines(data),
         n_rows=len(rows),
         validates=validates,
-        is_monotone=rows.directions is not None,
+        is_monotone=rows.constraints is not None,
         allows_rivals=validates and not _describes_one_kind(settings),
         n_islands=len(data.splits) if data.splits else settings.n_islands,
         effort=_effort(settings, len(rows), rows.n_outputs, validates, data.narrowing.wideness),
     )
 
 
-def _refuse_unless_monotone(settings: Settings, rows: Rows) -> None:
+def _check_monotone_settings(settings: Settings, rows: Rows) -> None:
     """Refuse a fit that could not keep the guarantee of monotone constraints."""
     if rows.targets.ndim == 1 and rows.n_outputs > 1:
         raise ValueError(f"monotonic_cst needs two classes, but y has {rows.n_outputs}.")

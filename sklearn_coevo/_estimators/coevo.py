@@ -438,7 +438,7 @@ def _signature(plan: Plan, data: Data) -> dict[str, Any]:
     return {name: getattr(plan.settings, name) for name in _FIXED_SETTINGS} | {
         "the data": data.fingerprint,
         "the surrogate": plan.screen and plan.screen.checked_signature(plan),
-        "monotonic_cst": data.rows.directions and data.rows.directions.signs.tolist(),
+        "monotonic_cst": data.rows.constraints and data.rows.constraints.signs.tolist(),
         "loss": repr(plan.loss),
         "n_islands": plan.n_islands,
         "the kinds of network that can run": names,

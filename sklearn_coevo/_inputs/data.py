@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from .._rbf.rows import Rows
-from .directions import feature_directions
+from .directions import feature_constraints
 from .encoding.features import Features
 from .encoding.preprocessor import Preprocessor
 from .encoding.targets import Classes, Coding, Values, weigh_classes
@@ -130,7 +130,7 @@ def _data[Target: (Classes, Values)](
     """Put the training rows and the validation rows in the form that training takes."""
     training, features, narrowing = finish_rows(training, given, is_quantile)
     rows = _coded_rows(features.table, features.n_straight, target, training.y, training.weights)
-    directions = feature_directions(training.directions, features)
+    constraints = feature_constraints(training.directions, features)
     digests = [training.digest, _digest_labels(target), training.weights.tobytes()]
 
     validation = X_val = y_val = None
@@ -144,7 +144,7 @@ def _data[Target: (Classes, Values)](
     return Data(
         features=features,
         target=target,
-        rows=replace(rows, evidence=training.n_effective / len(rows), directions=directions),
+        rows=replace(rows, evidence=training.n_effective / len(rows), constraints=constraints),
         split_groups=training.split_groups,
         can_validate=training.grouping.can_validate,
         is_grouped=training.is_grouped,

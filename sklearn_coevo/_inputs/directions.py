@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._rbf.monotone import Directions
+from .._rbf.monotone import FeatureConstraints
 from .encoding.features import Features
 from .reading.columns import Category, Time
 from .reading.table import Columns, label
@@ -36,15 +36,18 @@ def read_directions(monotonic_cst: Any, columns: Columns) -> np.ndarray:
     return given.astype(np.int8)
 
 
-def feature_directions(by_column: np.ndarray, features: Features) -> Directions | None:
+def feature_constraints(by_column: np.ndarray, features: Features) -> FeatureConstraints | None:
     """Constrain the increasing maps of these columns. Their gaps and cycles stay free."""
     if not by_column.any():
         return None
-    source = features.preprocessor.source
+    source, by_column = features.preprocessor.source, by_column.copy()
+    for j in np.flatnonzero(by_column):  # of equal columns, only the first has features
+        first = features.preprocessor.original[j]
+        by_column[first] = by_column[first] or by_column[j]
     signs, ends = np.zeros(len(source), np.int8), np.zeros((2, len(source)), np.float32)
     for encoder in features.increasing:
         signs[encoder.places] = by_column[encoder.source]
         # Networks learn in float32, whose rounding must not move an end inwards.
         margins = np.array([[-1], [1]]) * (encoder.reach.T + 1e-4)
         ends[:, encoder.places] = encoder.edges[:, :, 0] + margins
-    return Directions(signs, ends)
+    return FeatureConstraints(signs, ends)

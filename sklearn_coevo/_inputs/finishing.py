@@ -53,7 +53,9 @@ def finish_rows(training: TrainingRows, given: Arguments, is_quantile: bool) -> 
     narrow = wide_table.narrow(rows, _with_controls(training, len(wide_table.apart), sets), options)
 
     columns, matrix, directions = narrow.table
-    learner = FeatureLearner(columns, matrix, index, weights, True, np.flatnonzero(directions))
+    learner = FeatureLearner(
+        columns, matrix, index, weights, robust=True, monotone=np.flatnonzero(directions)
+    )
     training = replace(
         training, columns=columns, matrix=matrix, directions=directions, learner=learner
     )
@@ -65,7 +67,10 @@ def finish_rows(training: TrainingRows, given: Arguments, is_quantile: bool) -> 
 
 
 def _with_controls(sketch: TrainingRows, n_apart: int, sets: list[np.ndarray]) -> list[TrainingSet]:
-    """Give each set of rows the features of the sketch's first columns, as it alone learns them."""
+    """Give each set of rows the features of the sketch's first columns, as it alone learns them.
+
+    These are the columns that stay apart. This uses up the sketch's learner.
+    """
     features = _learn_features(sketch, is_quantile=False)
     is_control = features.preprocessor.source < n_apart
     return [

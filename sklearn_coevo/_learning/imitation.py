@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from .._rbf.least_squares import ForwardStep, forward_steps
-from .._rbf.network import RBFNetwork
+from .._rbf.network import RBFNetwork, with_neurons
 from .._rbf.rows import Rows
 from .losses import Loss
 
@@ -75,14 +75,9 @@ class Pruning:
         allowed = error / (1 / self.most_loss + rows.n_effective / self.most_loss_in_rows)
         for imitation in _imitations(network, fitted):
             if all(_added_loss(imitation, network, own) < allowed for own in (held_out, fitted)):
-                kept = imitation.neurons
+                pruned = with_neurons(network, imitation.neurons)
                 return replace(
-                    network,
-                    centers=network.centers[kept],
-                    widths=network.widths[kept],
-                    tilts=network.tilts[kept],
-                    weights=imitation.weights,
-                    bias=network.bias + imitation.shift,
+                    pruned, weights=imitation.weights, bias=network.bias + imitation.shift
                 )
         return network
 

@@ -106,9 +106,10 @@ class LinearLearner:
         for _ in range(n_updates):
             ridge = dispersion / n_rows / variances + moments.ridge[0] + 1e-12
             inverse = np.linalg.inv(gram + np.diag(ridge))
-            coef = inverse @ cross
-            if rows.directions:
-                signs = rows.directions.signs[model.features]
+            if rows.constraints is None:
+                coef = inverse @ cross
+            else:
+                signs = rows.constraints.signs[model.features]
                 coef = solve_signed(gram + np.diag(ridge), cross, signs)
             # How far the rows, and not the prior, decide each slope.
             decided = (1 - ridge * inverse.diagonal()).clip(1e-9, 1)

@@ -257,13 +257,13 @@ class _LogLink(SeparableLoss):
 def _log_ends(targets: np.ndarray) -> tuple[float, float]:
     """Return the least and the greatest output of a log link.
 
-    If some targets are 0, the least mean gives one small target in the whole table. The rows can
-    show nothing lower, and below it one positive target would outweigh all the others.
+    If some targets are 0, the link goes down to a mean that gives one small target in the whole
+    table. Far below that, one positive target would outweigh all the others.
     """
     positive = targets[targets > 0].clip(np.exp(-LOG_LIMIT))
     low = np.log(positive.min()) - _LOG_MARGIN
     if len(positive) < len(targets):
-        low = np.log(np.quantile(positive, _SMALL_TARGET) / len(targets))
+        low = min(low, np.log(np.quantile(positive, _SMALL_TARGET) / len(targets)))
     return low, np.log(positive.max()) + _LOG_MARGIN
 
 
@@ -322,9 +322,9 @@ class Tweedie(_LogLink):
         means, power = self.inverse_link(outputs), self.power
         ratios = targets / means
         logs = np.log(ratios + 1e-30)
-        gaps = ratios * np.expm1((1 - power) * logs) / (1 - power)
-        gaps -= np.where(ratios > 0, np.expm1((2 - power) * logs), -1) / (2 - power)
-        return 2 * means ** (2 - power) * gaps.clip(0)
+        excess = ratios * np.expm1((1 - power) * logs) / (1 - power)
+        excess -= np.where(ratios > 0, np.expm1((2 - power) * logs), -1) / (2 - power)
+        return 2 * means ** (2 - power) * excess.clip(0)
 
     def gradient(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
         means = self.inverse_link(outputs)
@@ -332,6 +332,7 @@ class Tweedie(_LogLink):
 
     def hessian(self, outputs: np.ndarray, targets: np.ndarray, noise: Noise) -> np.ndarray:
         means = self.inverse_link(outputs)
+        # The expected curvature, raised as the Poisson's is, so that no step goes up by over 3.
         return means ** (1 - self.power) * np.maximum(means, (means + targets) / 3)
 
 

@@ -89,3 +89,4 @@ class Softmax(Readout):
             adam.step(gradient.total())
             mean.add()
         mean.apply()
+        training.constrain(networks)

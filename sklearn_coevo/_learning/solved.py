@@ -52,6 +52,7 @@ class Solved(NoiseRidge):
                 mean.add()
             if len(training.rows) > self.batch_rows:  # whole batches have no noise to average out
                 mean.apply()
+                training.constrain(networks)
         return near
 
 

@@ -10,7 +10,7 @@ from scipy.linalg import lapack
 
 from .genes import Networks
 from .kernels import Kernel
-from .monotone import Monotone, solve_signed
+from .monotone import NetworkConstraints, solve_signed
 from .rows import Batch
 
 # Rounding in a float32 Gram matrix acts like noise of this size on its diagonal.
@@ -26,7 +26,7 @@ class Ridge(NamedTuple):
     weights: float
     coef: float
     factors: np.ndarray | None = None  # of both, for each output
-    monotone: Monotone | None = None  # the signs that they must have
+    monotone: NetworkConstraints | None = None  # the signs that they must have
 
     def of(self, outputs: slice) -> Ridge:
         """Return the penalties of some of the outputs."""
@@ -44,7 +44,7 @@ class Moments:
     mean_targets: np.ndarray  # (n_networks, 1, n_outputs)
     ridge: np.ndarray  # (n_networks, n_terms)
     more_ridge: np.ndarray | None = None  # (n_outputs, n_terms): what each output adds to it
-    monotone: Monotone | None = None
+    monotone: NetworkConstraints | None = None
 
     @classmethod
     def from_products(cls, products: np.ndarray, n_neurons: int, ridge: Ridge) -> Moments:

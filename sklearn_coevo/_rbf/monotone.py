@@ -14,23 +14,23 @@ from scipy import linalg, optimize
 from .genes import Networks
 
 
-class Directions(NamedTuple):
+class FeatureConstraints(NamedTuple):
     """The constraints on all features of a table."""
 
     signs: np.ndarray  # (n_features,): 1 where the output must not fall, -1 must not rise, else 0
     ends: np.ndarray  # (2, n_features): bounds on the values of the constrained ones
 
-    def for_networks(self, seen: np.ndarray | slice, lines: np.ndarray) -> Monotone:
+    def for_networks(self, seen: np.ndarray | slice, lines: np.ndarray) -> NetworkConstraints:
         """Return the constraints on networks that see these features, and have lines in those."""
         signs, ends = self.signs[seen], self.ends[:, seen]
         places = np.flatnonzero(signs)
-        return Monotone(
+        return NetworkConstraints(
             places, signs[places, None, None], ends[:, places, None, None], self.signs[lines]
         )
 
 
 @dataclass(frozen=True)
-class Monotone:
+class NetworkConstraints:
     """The constraints on some networks. Arrays run over the constrained features first."""
 
     places: np.ndarray  # among the features that neurons see
@@ -56,24 +56,31 @@ class Monotone:
             [self.neuron_signs(networks), np.tile(self.line_signs, (len(networks), 1))]
         )
 
-    def of_lines(self, kept: np.ndarray) -> Monotone:
+    def of_lines(self, kept: np.ndarray) -> NetworkConstraints:
         """Return the constraints on networks that have only some of the lines."""
         return replace(self, line_signs=self.line_signs[kept])
 
     def project(self, networks: Networks) -> None:
-        """Make the neurons monotone, in place. One that moves widens, so that it still reaches."""
-        layout, values, signs = networks.layout, networks.values, self.neuron_signs(networks)
-        centers, log_widths = values[layout.centers], values[layout.widths]
+        """Make the neurons monotone, in place.
+
+        Centres move to their ends, and tilts and weights of the wrong sign become 0. A neuron that
+        moves also widens, so that it keeps at least 1 / e of its height where its centre was.
+        """
+        layout, values = networks.layout, networks.values
+        centers, log_widths, weights = (
+            values[own] for own in (layout.centers, layout.widths, layout.weights)
+        )
+        weight_signs, is_used = self.neuron_signs(networks), np.isfinite(log_widths[self.places])
         old, (low, high) = centers[self.places], self.ends
-        new = np.where(self.signs * signs > 0, np.maximum(old, high), np.minimum(old, low))
-        is_used = np.isfinite(log_widths[self.places])
-        # Where its centre was, the neuron keeps at least 1 / e of its height.
+        belongs_at_high_end = self.signs == weight_signs
+        new = np.where(belongs_at_high_end, np.maximum(old, high), np.minimum(old, low))
+        centers[self.places] = np.where(is_used, new, old)
+
         widening = np.square(new - old) * is_used.sum(axis=0) / 2
         log_widths[self.places] = np.log(np.exp(2 * log_widths[self.places]) + widening) / 2
-        centers[self.places] = np.where(is_used, new, old)
         if layout.tilted:
             values[layout.tilts][self.places] = 0
-        values[layout.weights] *= values[layout.weights] * signs >= 0
+        weights[weights * weight_signs < 0] = 0
 
 
 def solve_signed(matrix: np.ndarray, right: np.ndarray, signs: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from .genes import Networks
 from .kernels import EXPONENT_FLOOR, Kernel
 from .rows import Rows, block_rows, lift
 
+_BY_NEURON = ("centers", "widths", "tilts", "weights")  # the arrays with a row for each
 _FEW_ROWS = 4
 _CANCELLING = 1e3  # the weights' total size, relative to the outputs' range
 
@@ -198,8 +199,7 @@ def add_up(networks: Sequence[RBFNetwork]) -> RBFNetwork:
     """Return the one network whose output is the sum of theirs. Tilted neurons come first."""
     order = np.argsort(~np.vstack([one.tilts for one in networks]).any(axis=1), kind="stable")
     stacked = {
-        name: np.vstack([getattr(one, name) for one in networks])[order]
-        for name in ("centers", "widths", "tilts", "weights")
+        name: np.vstack([getattr(one, name) for one in networks])[order] for name in _BY_NEURON
     }
     summed = {
         name: np.sum([getattr(one, name) for one in networks], 0) for name in ("bias", "slopes")
@@ -207,10 +207,9 @@ def add_up(networks: Sequence[RBFNetwork]) -> RBFNetwork:
     return RBFNetwork(**stacked, **summed)
 
 
-def without_idle_neurons(network: RBFNetwork) -> RBFNetwork:
-    """Return the network without the neurons whose weights are all 0."""
-    kept, names = network.weights.any(axis=1), ("centers", "widths", "tilts", "weights")
-    return replace(network, **{name: getattr(network, name)[kept] for name in names})
+def with_neurons(network: RBFNetwork, kept: np.ndarray | slice) -> RBFNetwork:
+    """Return the network with only some of its neurons."""
+    return replace(network, **{name: getattr(network, name)[kept] for name in _BY_NEURON})
 
 
 def rescale(

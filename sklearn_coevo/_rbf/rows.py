@@ -8,7 +8,7 @@ from itertools import cycle, islice
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .monotone import Directions, Monotone
+from .monotone import FeatureConstraints, NetworkConstraints
 
 # 1 MiB of float32: a block's activations stay in the L2 cache between passes.
 CACHE_CELLS = 2**18
@@ -71,7 +71,7 @@ class Rows:
     dtype: DTypeLike = np.float32  # of the batches
     # In a wide table each island has features of its own, and its neurons see only these.
     visible: np.ndarray | None = None
-    directions: Directions | None = None  # of monotone constraints
+    constraints: FeatureConstraints | None = None
 
     def __len__(self) -> int:
         return len(self.index)
@@ -87,9 +87,11 @@ class Rows:
         return slice(self.n_features) if self.visible is None else self.visible
 
     @cached_property
-    def monotone(self) -> Monotone | None:
+    def monotone(self) -> NetworkConstraints | None:
         """Return the constraints on networks that learn from these rows, if there are any."""
-        return self.directions and self.directions.for_networks(self.seen, self.trend.features)
+        if self.constraints is None:
+            return None
+        return self.constraints.for_networks(self.seen, self.trend.features)
 
     @property
     def n_effective(self) -> float:

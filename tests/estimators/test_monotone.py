@@ -96,6 +96,12 @@ def test_in_a_wide_table_for_several_outputs_and_through_a_surrogate():
     assert worst_step(model.predict, X, directions) < 1e-9
 
 
+def test_a_constraint_on_a_copy_of_a_column_holds_as_both_move():
+    x = np.linspace(0, 6, 200)
+    predicted = regressor(monotonic_cst=[0, 1]).fit(np.c_[x, x], np.sin(x)).predict(np.c_[x, x])
+    assert np.diff(predicted).min() > -1e-9
+
+
 def test_in_the_exported_graph_and_a_saved_model():
     import onnxruntime
 

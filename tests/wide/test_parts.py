@@ -80,11 +80,11 @@ def test_the_components_are_scikit_learns(rng, container):
     assert_allclose(values, (X - X.mean(axis=0)) @ axes, atol=1e-7)
 
 
-def test_training_rows_spread_along_the_components_no_farther_than_new_ones(rng):
+def test_training_rows_spread_along_the_components_as_new_ones_do(rng):
     X, new = rng.normal(size=(2, 200, 2000))
     axes, values = cross_fit_components(X, X.mean(axis=0), np.arange(200) % 4, 10)
     assert (X @ axes).std() > 3 * (new @ axes).std()
-    assert 0.5 < values.std() / (new @ axes).std() < 1.1
+    assert values.std() == pytest.approx((new @ axes).std(), rel=0.1)
 
 
 def test_controls_take_out_a_real_effect_and_little_noise(rng):
@@ -101,7 +101,7 @@ def cross_ridge(X, weights):
 
 def singles_of(X, y):
     rows = np.arange(len(y))
-    return choose_singles(X, rows, y[:, None], np.full(len(y), 1 / len(y)), range(1, 65)).places
+    return choose_singles(X, rows, y[:, None], np.full(len(y), 1 / len(y)), 1, 64).places
 
 
 def test_the_steps_converge_to_ridge_regression_for_every_penalty(rng):

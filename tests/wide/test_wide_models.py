@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.datasets import make_friedman1
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegressionCV, RidgeCV
 from sklearn.metrics import balanced_accuracy_score, log_loss, r2_score
@@ -114,6 +115,14 @@ def test_a_balanced_rare_class_is_recognised_in_new_rows():
     X[y, :30] += 0.45
     fitted = CoevoRBFClassifier(class_weight="balanced", random_state=0).fit(X[:2000], y[:2000])
     assert balanced_accuracy_score(y[2000:], fitted.predict(X[2000:])) > 0.72
+
+
+def test_idle_columns_do_not_shrink_the_predictions_for_new_rows():
+    (X, y), (X_new, truth) = (
+        make_friedman1(3000, 600, noise=1 - s, random_state=s) for s in (0, 1)
+    )
+    predicted = CoevoRBFRegressor(random_state=0).fit(X, y).predict(X_new)
+    assert np.polyfit(truth, predicted, 1)[0] == pytest.approx(1, abs=0.02)
 
 
 def test_skewed_columns_leave_no_bias_on_new_rows():

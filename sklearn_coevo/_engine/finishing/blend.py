@@ -2,7 +2,7 @@
 
 import time
 
-from ..._rbf.network import RBFNetwork, add_up, rescale, without_idle_neurons
+from ..._rbf.network import RBFNetwork, add_up, rescale, with_neurons
 from .. import tuning
 from ..architectures import Refit
 from ..folds import Fold
@@ -23,8 +23,8 @@ def blend(search: Search) -> Result:
     network = add_up([part for own in parts for part in own])
 
     outputs = pool.outputs(shares)
-    if plan.is_monotone:  # new weights could have the wrong signs, but many weights are 0
-        network = without_idle_neurons(network)
+    if plan.is_monotone:  # pruning would refit the weights without their signs
+        network = with_neurons(network, network.weights.any(axis=1))
     elif not plan.settings.n_neurons:  # the user's own size stays as it is
         error = float(plan.loss.loss(outputs, pool.targets) @ pool.weights)
         rows, rng = search.folds[0].everything, search.run.rng(Stream.PRUNING)

@@ -61,7 +61,7 @@ def straight_map(distinct: np.ndarray, counts: np.ndarray) -> Map:
 
 
 def step_maps(distinct: np.ndarray, counts: np.ndarray) -> list[Map]:
-    """Return maps that each rise smoothly between two quantiles, and are flat elsewhere.
+    """Return maps that each rise smoothly between two quantiles, and level off beyond them.
 
     A monotone neuron has its centre at the end of a feature. Only with these can it level off
     within a column's range.

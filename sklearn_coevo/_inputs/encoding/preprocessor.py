@@ -16,7 +16,7 @@ from .encoders import Encoder, Levels, Numbers
 
 @dataclass(frozen=True, eq=False)
 class Preprocessor:
-    """Reads columns and encodes them. The first encoder has the numbers that neurons see.
+    """Reads columns and encodes them. The first encoder has the main feature of each number.
 
     A wide table is first made narrow by the `reduction`. Then `given` describes the user's columns,
     and everything else those of the narrow table.

@@ -10,7 +10,6 @@ from ..reading.containers import Matrix
 _OVERSAMPLING, _N_ITERATIONS = 8, 3
 _LEAST_SIZE = 1e-6  # of the first singular value; smaller ones are rounding
 _MOST_ROWS = 8192  # in one fit
-_SUBSPACE_FACTOR = 2
 
 
 class Components(NamedTuple):
@@ -27,15 +26,16 @@ def cross_fit_components(
 
     With many columns, axes lean towards the rows that they were fitted to, which then spread
     farther along them than new rows do. So for each part of the rows, the axes are first
-    projected on a larger principal subspace, which is fitted without that part.
+    projected on the principal subspace of the other parts, and brought back to unit length.
     """
     shuffled = np.random.default_rng(0).permutation(len(parts))
     axes = principal_axes(scaled[shuffled[:_MOST_ROWS]], count)
     values = np.zeros((len(parts), axes.shape[1]))
     for part in np.unique(parts):
         others = shuffled[parts[shuffled] != part]
-        subspace = principal_axes(scaled[others[:_MOST_ROWS]], _SUBSPACE_FACTOR * axes.shape[1])
+        subspace = principal_axes(scaled[others[:_MOST_ROWS]], axes.shape[1])
         own, rows = subspace @ (subspace.T @ axes), np.flatnonzero(parts == part)
+        own /= np.linalg.norm(own, axis=0) + _LEAST_SIZE**2
         values[rows] = scaled[rows] @ own - means @ own
     return Components(axes, values)
 

@@ -1,6 +1,6 @@
 """Takes out of a target what would hide the many small effects of a wide table's numbers.
 
-Such are the effects of categories and dates, and the bend in the effect of a leading column. The
+Such are the effects of the columns that stay apart, and the bend in that of a leading one. The
 neurons learn these from the columns themselves. `weights` add up to 1 throughout.
 """
 

@@ -30,9 +30,14 @@ class Singles(NamedTuple):
 
 
 def choose_singles(
-    scaled: Matrix, rows: np.ndarray, targets: np.ndarray, weights: np.ndarray, counts: range
+    scaled: Matrix,
+    rows: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    fewest: int,
+    most: int,
 ) -> Singles:
-    """Choose the significant columns, and further ones up to the least of the allowed `counts`.
+    """Choose up to `most` significant columns, and further ones if there are not `fewest`.
 
     `targets` (n_rows, n_targets) and `weights` belong to the `rows` of the matrix.
     """
@@ -54,8 +59,8 @@ def choose_singles(
     strengths = np.maximum(strengths, sample.strengths(rest[some]))
     candidates = np.argsort(-strengths, kind="stable")[:_CANDIDATES]
 
-    chosen = dict.fromkeys([*curved, *sample.select(candidates, targets[some], counts)])
-    return Singles(np.array(list(chosen), np.intp)[: counts[-1]], targets)
+    chosen = dict.fromkeys([*curved, *sample.select(candidates, targets[some], fewest, most)])
+    return Singles(np.array(list(chosen), np.intp)[:most], targets)
 
 
 class _Sample:
@@ -80,7 +85,9 @@ class _Sample:
             np.square(by_square).sum(axis=0) / (self._square_variances + _TINY),
         )
 
-    def select(self, candidates: np.ndarray, targets: np.ndarray, counts: range) -> np.ndarray:
+    def select(
+        self, candidates: np.ndarray, targets: np.ndarray, fewest: int, most: int
+    ) -> np.ndarray:
         """Return the best candidates in order. Each counts as a line, a square or in a product."""
         weights, signals = self._weights, self._signals(targets)
         roots, n_effective = np.sqrt(weights)[:, None], 1 / (weights @ weights)
@@ -90,7 +97,7 @@ class _Sample:
         terms *= roots
         gram = terms.T @ terms + np.eye(len(factors)) / n_effective
         cross = terms.T @ (roots * signals).astype(np.float32)
-        steps = forward_steps(gram, cross, gram.diagonal(), min(2 * counts[-1], len(gram)))
+        steps = forward_steps(gram, cross, gram.diagonal(), min(2 * most, len(gram)))
 
         chosen: dict[int, None] = {}  # in order
         unexplained, n_signals = np.square(roots * signals).sum(), signals.shape[1]
@@ -103,7 +110,7 @@ class _Sample:
             statistic = n_signals * gain * n_spare / max(unexplained, _TINY)
             n_tried = self._scaled.shape[1] if first == second else len(candidates) ** 2
             is_significant &= chdtrc(n_signals, statistic) * n_tried < _FALSE_TERMS
-            if len(chosen) >= counts[-1 if is_significant else 0]:
+            if len(chosen) >= (most if is_significant else fewest):
                 break
             chosen |= dict.fromkeys([first, second])
         return candidates[list(chosen)]

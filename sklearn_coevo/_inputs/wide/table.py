@@ -32,13 +32,15 @@ class _Budget(NamedTuple):
 
     singles: int
     components: int
-    both: int
+    total: int
 
     @classmethod
     def at(cls, wideness: float, n_rows: int) -> Self:
         """Return the budget that lies so far from a narrow table's towards a fully wide one's."""
-        narrow = cls(singles=_NARROW_UP_TO, components=0, both=_NARROW_UP_TO)
-        wide = cls(singles=4, components=8, both=np.sqrt(n_rows).clip(16, 28))  # few rows bear few
+        narrow = cls(singles=_NARROW_UP_TO, components=0, total=_NARROW_UP_TO)
+        wide = cls(
+            singles=4, components=8, total=np.sqrt(n_rows).clip(16, 28)
+        )  # fewer for a small table
         return cls(*(round(a + wideness * (b - a)) for a, b in zip(narrow, wide, strict=True)))
 
 
@@ -130,7 +132,7 @@ class WideTable:
 
         singles, targets = self._singles(scaled, rows, sets, budget.singles)
         n_singles = [len(own) for own in singles]
-        n_seen = max(budget.both, max(n_singles) + budget.components)
+        n_seen = max(budget.total, max(n_singles) + budget.components)
         n_components = n_seen - min(n_singles) if has_projections else 0
         shuffled = np.random.default_rng(0).permutation(rows.split_groups.max() + 1)
         parts = shuffled[rows.split_groups] % N_PARTS
@@ -171,7 +173,7 @@ class WideTable:
         for k, (own, controls) in enumerate(sets):
             targets, weights = rows.targets[own], rows.weights[own] / rows.weights[own].sum()
             targets = targets - explained_by(controls, targets, weights)
-            found = choose_singles(scaled, own, targets, weights, range(fewest, _NARROW_UP_TO + 1))
+            found = choose_singles(scaled, own, targets, weights, fewest, _NARROW_UP_TO)
             columns = self._scaling.source[found.places]  # a number and its indicator share one
             singles.append(np.array(list(dict.fromkeys(columns)), np.intp))
             left[:, own, k] = found.targets.T
