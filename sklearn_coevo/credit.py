@@ -193,6 +193,5 @@ class MarginalCredit(CreditStrategy):
     def contributions(self, networks: TrainedNetworks) -> np.ndarray:
         """Return ``w[i]**2 / inv(gram)[i, i]``; see `CreditStrategy.contributions`."""
         inverse = np.linalg.inv(networks.penalised_gram)
-        # The least-squares weights, unless a monotone constraint holds one at 0.
-        weights = inverse @ networks.cross * (networks.weights != 0)
+        weights = inverse @ networks.cross
         return np.square(weights).sum(axis=2) / inverse.diagonal(axis1=1, axis2=2)

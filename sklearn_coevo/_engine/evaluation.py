@@ -70,7 +70,10 @@ class Evaluation:
             self.training.rng,
         )
         contributions = self.credit.contributions(trained)
-        return checked_credit(contributions, shape, self.credit, "contributions")
+        contributions = checked_credit(contributions, shape, self.credit, "contributions")
+        if self.training.rows.monotone:  # a neuron whose weight is held at 0 does nothing
+            return contributions * networks.weights.any(axis=1)
+        return contributions
 
     def outcome(self, errors: np.ndarray) -> Outcome:
         """Put together all calls of `train`, given every network's true or estimated error."""

@@ -16,6 +16,8 @@ def read_directions(monotonic_cst: Any, columns: Columns) -> np.ndarray:
     n_columns, names = len(columns.types), columns.names
     if monotonic_cst is None:
         return np.zeros(n_columns, np.int8)
+    if hasattr(monotonic_cst, "to_dict") and any(type(key) is str for key in monotonic_cst.index):
+        monotonic_cst = monotonic_cst.to_dict()  # a pandas series by name
     if isinstance(monotonic_cst, Mapping):
         if unknown := set(monotonic_cst).difference(names or ()):
             reason = "has no such column" if names else "has no column names"
@@ -30,8 +32,8 @@ def read_directions(monotonic_cst: Any, columns: Columns) -> np.ndarray:
     for j in np.flatnonzero(given).tolist():
         if isinstance(columns.types[j], Category | Time):
             raise ValueError(
-                f"{label(names, j)} holds categories or times of day, which have no order that "
-                "monotonic_cst could follow. Give it as numbers, or drop its constraint."
+                f"{label(names, j)} holds categories or times of day, but monotonic_cst takes only "
+                "numbers and dates. Give it as numbers, or drop its constraint."
             )
     return given.astype(np.int8)
 

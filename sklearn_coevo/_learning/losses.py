@@ -107,8 +107,9 @@ class Loss(ABC):
         hessian = self.hessian(outputs, batch.targets, noise)
         if shared:
             hessian = hessian.max(axis=-2, keepdims=True)
-        if self.log_range is not None:  # from past the link's end, it would take many steps back
-            outputs = np.minimum(outputs, self.log_range[1], dtype=outputs.dtype)
+        # From past the link's ends it would take many steps back, and zeros would sink for ever.
+        if self.log_range is not None:
+            outputs = outputs.clip(*self.log_range.astype(outputs.dtype))
         targets = outputs - self.gradient(outputs, batch.targets, noise) / hessian
         return targets, batch.weights * hessian
 

@@ -113,6 +113,15 @@ def test_a_tariff_follows_the_true_rates_and_pays_the_claims(power):
     assert np.mean(paid / years > high) == pytest.approx(0.05, abs=0.012)
 
 
+@pytest.mark.parametrize("loss", ["poisson", "tweedie"])
+def test_a_region_of_zeros_does_not_make_the_other_end_overshoot(loss):
+    rng = np.random.default_rng(51)
+    X = rng.normal(size=(10_000, 3)).clip(-3.7, 3.7)
+    truth = np.exp(0.5 * X[:, 0] + 0.3 * X[:, 1] + 1) * (X[:, 0] > 0)
+    model = CoevoRBFRegressor(loss=loss, random_state=0).fit(X[:4000], rng.poisson(truth[:4000]))
+    assert rmse(truth[4000:], model.predict(X[4000:])) < 0.5
+
+
 def test_mistyped_targets_do_not_move_the_absolute_error():
     (X, y), (X_new, truth) = wave(400), wave(seed=1, noise=0)
     typed = y + 1e4 * (np.arange(400) % 50 == 0)

@@ -140,6 +140,23 @@ def test_a_dates_trend_is_constrained_and_its_week_is_not():
     assert by_week[60, 5] - by_week[61, 0] > 3
 
 
+def test_a_short_series_cannot_fall_by_way_of_a_season():
+    days = pd.DataFrame({"day": pd.date_range("2021-01-01", periods=300)})
+    y = np.random.default_rng(0).normal(-np.arange(300) / 30, 0.3)
+    model = regressor(monotonic_cst={"day": 1}).fit(days, y)
+    assert np.diff(model.predict(days[::7])).min() > -0.2
+
+
+def test_a_threshold_stays_sharp_and_a_series_is_read_by_name():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"age": rng.integers(18, 90, 1500), "other": rng.normal(size=1500)})
+    y = 3 * (X["age"] >= 65) + X["other"] + rng.normal(0, 0.3, 1500)
+    model = CoevoRBFRegressor(monotonic_cst=pd.Series({"other": 0, "age": 1}), random_state=0)
+    found = model.fit(X, y).predict(pd.DataFrame({"age": range(18, 90), "other": 0}))
+    assert np.diff(found).min() > -1e-9
+    assert_allclose(found, 3 * (np.arange(18, 90) >= 65), atol=0.25)
+
+
 def test_a_readable_model_can_be_put_into_words():
     X = pd.DataFrame(np.random.default_rng(0).uniform(0, 9, (300, 2)), columns=["debt", "age"])
     model = CoevoRBFRegressor(**readable_params(3), monotonic_cst={"debt": 1}, random_state=0)

@@ -87,6 +87,13 @@ def test_training_rows_spread_along_the_components_as_new_ones_do(rng):
     assert values.std() == pytest.approx((new @ axes).std(), rel=0.1)
 
 
+def test_amounts_that_spread_out_past_a_jump_are_no_stand_ins(rng):
+    X = np.c_[rng.choice([0, 1, 2, 3, 5, 100, 250, 500], 400), rng.normal(10, 3, 400).round(1)]
+    X[::5, 1] = rng.normal(1000, 200, 80).round()
+    scaling, scaled = learn_scaling(X, np.arange(2))
+    assert_allclose(scaling.inverse_transform(scaled), X, atol=1e-9)
+
+
 def test_controls_take_out_a_real_effect_and_little_noise(rng):
     controls, noise = rng.normal(size=(400, 20)), rng.normal(size=(400, 1))
     effect, weights = 50 * (controls[:, :1] - controls[:, 0].mean()), np.full(400, 1 / 400)

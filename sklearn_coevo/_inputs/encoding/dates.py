@@ -9,6 +9,7 @@ from .effects import MAX_CONTROLS
 from .encoders import Cycles, MonthDays, day_of_month
 
 _HEIGHT = 1.3  # of a cycle that the data covers in full
+_LEAST_ROUNDS = 0.75  # of a cycle; half a round more gives it its full height
 _MONTH = 365.2425 / 12
 _MONTH_END = 3  # so many last days of a month are told apart, whatever its length
 # Standard errors by which some day of the month stands out, where its features start and are full.
@@ -17,11 +18,19 @@ _MONTHLY_EVIDENCE = (3.3, 4.3)
 
 
 def cycles_of(
-    j: int, days: np.ndarray, periods: tuple[float, ...], ordinary: np.ndarray, first_place: int
+    j: int,
+    days: np.ndarray,
+    periods: tuple[float, ...],
+    ordinary: np.ndarray,
+    first_place: int,
+    is_monotone: bool,
 ) -> Cycles:
-    """Return a sine and a cosine for each period that the distinct `days` cover."""
+    """Return a sine and a cosine for each period that the distinct `days` cover.
+
+    A monotone date needs one more round, or a cycle could stand in for a forbidden trend.
+    """
     lengths = np.array(periods)
-    heights = _heights(days, lengths)
+    heights = _heights(days, lengths, _LEAST_ROUNDS + is_monotone)
     lengths, heights = (part[heights > 0].repeat(2)[:, None] for part in (lengths, heights))
     phases, count = np.resize([0, np.pi / 2], lengths.shape), len(lengths)
     source, places = np.full(count, j), first_place + np.arange(count)
@@ -61,7 +70,9 @@ def monthly_height(days: np.ndarray, signals: np.ndarray, features: np.ndarray) 
     return float(np.interp(clearest, _MONTHLY_EVIDENCE, (0, _HEIGHT)))
 
 
-def _heights(days: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+def _heights(
+    days: np.ndarray, lengths: np.ndarray, least_rounds: float = _LEAST_ROUNDS
+) -> np.ndarray:
     """Let a cycle fade in as the days come round it, unless they all lie a cycle or more apart."""
     is_resolved = np.diff(days).min() < 0.9 * lengths
-    return _HEIGHT * np.clip(2 * np.ptp(days) / lengths - 1.5, 0, 1) * is_resolved
+    return _HEIGHT * np.clip(2 * np.ptp(days) / lengths - 2 * least_rounds, 0, 1) * is_resolved

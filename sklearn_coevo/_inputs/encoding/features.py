@@ -13,9 +13,10 @@ from .categories import Tally, indicator_limit
 from .dates import cycles_of, month_days_of, monthly_height
 from .effects import FAINTEST, Effects, learn_effects, signals_of
 from .encoders import Encoder, Gaps, Levels, Numbers
-from .numbers import Map, numbers_of, robust_map, standard_map, step_maps, straight_map
+from .numbers import Map, numbers_of, robust_map, standard_map, straight_map
 from .preprocessor import Preprocessor
 from .stand_ins import NO_STAND_INS, ordinary_dates, stand_in_limits, stand_in_map
+from .steps import step_maps
 
 _MAX_FEATURE_BYTES = 2**31
 
@@ -55,15 +56,15 @@ class FeatureLearner:
     ) -> None:
         """Learn the features of numbers, gaps and cycles from the rows ``matrix[indices]``.
 
-        The `monotone` columns also get steps.
+        The `monotone` columns will also get steps.
         """
         self._columns, self._matrix, self._indices = columns, matrix, indices
         self._original, self._typical = np.arange(matrix.shape[1]), np.full(matrix.shape[1], np.nan)
         self._had_gaps = np.zeros(matrix.shape[1], dtype=bool)
         self._straight: dict[int, Map] = {}
+        self._monotone = monotone
         seen: dict[bytes, int] = {}
         maps, gaps, days, stand_in_maps = {}, {}, {}, {}
-        steps: defaultdict[int, dict[int, Map]] = defaultdict(dict)  # by number, then by column
         is_first_copy = np.diff(indices, prepend=-1) != 0
         for j, column_type in enumerate(columns.types):
             values = matrix[:, j][indices].astype(np.float64) + 0.0  # the sum turns -0.0 into 0.0
@@ -91,22 +92,18 @@ class FeatureLearner:
             self._typical[j] = maps[j]["fill"]
             if robust and len(distinct) > 2:
                 self._straight[j] = straight_map(distinct, counts) | as_gaps
-                for number, step in enumerate(step_maps(distinct, counts) if j in monotone else ()):
-                    steps[number][j] = step | as_gaps
             if column_type.periods:
                 days[j] = distinct
         self._numbers = numbers_of(maps, 0)
         self._encoders: list[Encoder] = [self._numbers]
         self._n_features = len(maps)
-        for by_column in steps.values():
-            self._add(numbers_of(by_column, self._n_features))
-        self._increasing = [one for one in self._encoders if isinstance(one, Numbers)]
         self._add_gaps(gaps)
         self._add(numbers_of(stand_in_maps, self._n_features))
         # By column, the limits between which its dates or times are no stand-ins.
         self._calendars = {j: maps[j].get("stand_ins", NO_STAND_INS)[1:3] for j in days}
         for j, limits in self._calendars.items():
-            self._add(cycles_of(j, days[j], columns.types[j].periods, limits, self._n_features))
+            periods, is_monotone = columns.types[j].periods, j in monotone
+            self._add(cycles_of(j, days[j], periods, limits, self._n_features, is_monotone))
 
     def features(self) -> np.ndarray:
         """Return the rows' features so far; refuse if they and the trend's would be too many."""
@@ -127,10 +124,11 @@ class FeatureLearner:
         split_groups: np.ndarray,
         is_quantile: bool,
     ) -> Features:
-        """Add the months, the categories and the trend.
+        """Add the steps, the months, the categories and the trend.
 
         `shares` are the rows' parts of their observations.
         """
+        steps = self._add_steps(targets, weights)
         self._add_months(targets)
         tallies = {
             j: Tally.of(self._matrix[self._indices, j], len(column_type.levels), shares)
@@ -151,7 +149,9 @@ class FeatureLearner:
         numbers = self._numbers
         is_curved = np.isin(numbers.places, [*numbers.bent, *numbers.knots])
         twins = numbers.places[~is_curved & np.isin(numbers.source, straight.source)]
-        linear = np.delete(np.arange(table.shape[1]), twins)
+        # Steps are left to the neurons, whose penalty is stronger.
+        unused = np.concatenate([twins, *(one.places for one in steps)])
+        linear = np.delete(np.arange(table.shape[1]), unused)
         return Features(
             self._preprocessor(),
             table,
@@ -159,7 +159,7 @@ class FeatureLearner:
             linear,
             effects,
             list(crossed),
-            [*self._increasing, straight],
+            [numbers, *steps, straight],
         )
 
     def _add_gaps(self, counts: dict[int, int]) -> None:
@@ -167,6 +167,22 @@ class FeatureLearner:
         heights, shares = 2 * n_gaps / (n_gaps + 2), n_gaps / len(self._indices)  # few say little
         source, places = np.array(list(counts), dtype=np.intp), self._next_places(len(counts))
         self._add(Gaps(source, places, -heights * shares, heights * (1 - shares)))
+
+    def _add_steps(self, targets: np.ndarray, weights: np.ndarray) -> list[Numbers]:
+        """Return the new encoders. One has the first step of each column, one the second, etc."""
+        by_number: defaultdict[int, dict[int, Map]] = defaultdict(dict)
+        for row, j in enumerate(self._numbers.source.tolist()):
+            if j in self._monotone and j in self._straight:  # a flag is a step already
+                values = self._matrix[self._indices, j].astype(np.float64)
+                rows = (self._numbers.low[row] <= values) & (values <= self._numbers.high[row])
+                signals = signals_of(targets[rows], np.random.default_rng(0))
+                for number, step in enumerate(step_maps(values[rows], signals, weights[rows])):
+                    by_number[number][j] = self._straight[j] | step  # it reads gaps the same way
+        encoders = []
+        for by_column in by_number.values():
+            encoders.append(numbers_of(by_column, self._n_features))
+            self._add(encoders[-1])
+        return encoders
 
     def _add_months(self, targets: np.ndarray) -> None:
         if not self._calendars:

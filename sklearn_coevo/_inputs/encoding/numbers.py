@@ -3,7 +3,6 @@
 Only the distinct rows count here, and not their weights.
 """
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -25,8 +24,6 @@ _OWN_SCALE = (2, 4), (1, 1 / 8)  # logs of the excess length, and the factors of
 _GRID = (np.arange(200) + 0.5) / 200
 _STRAIGHT_ENOUGH, _BEND_HANDICAP = 0.02, 0.7
 _COUNT_POWER = 0.75  # a value on many rows counts less than they do, so that spikes set no scale
-_N_STEPS = 10  # of a monotone column
-_STEP_REACH = 0.4  # a step is straight from -0.5 to 0.5, and then levels off within this
 _FAR = 1e4  # standard deviations; it keeps the squares of absurd values finite in float32
 
 type Map = dict[str, Any]  # one feature's entries in the fields of `Numbers`
@@ -58,22 +55,6 @@ def straight_map(distinct: np.ndarray, counts: np.ndarray) -> Map:
     reach = _REACH * (distinct[-1] / unit - distinct[0] / unit)
     fill = _quantiles(distinct, counts, np.array(0.5))
     return {"fill": fill, "low": low, "high": high, "origin": mean, "unit": unit, "reach": reach}
-
-
-def step_maps(distinct: np.ndarray, counts: np.ndarray) -> list[Map]:
-    """Return maps that each rise smoothly between two quantiles, and level off beyond them.
-
-    A monotone neuron has its centre at the end of a feature. Only with these can it level off
-    within a column's range.
-    """
-    fill = _quantiles(distinct, counts, np.array(0.5))
-    corners = np.unique(_quantiles(distinct, counts**_COUNT_POWER, np.linspace(0, 1, _N_STEPS + 1)))
-    maps = []
-    for start, stop in pairwise(corners):
-        origin, half = start / 2 + stop / 2, stop / 2 - start / 2
-        straight = {"low": origin - half / 2, "high": origin + half / 2}
-        maps.append(straight | {"fill": fill, "origin": origin, "unit": half, "reach": _STEP_REACH})
-    return maps
 
 
 def robust_map(distinct: np.ndarray, counts: np.ndarray) -> Map:

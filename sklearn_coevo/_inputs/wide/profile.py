@@ -7,7 +7,7 @@ import numpy as np
 # Going outwards, values are cut off where their distance from the centre jumps to a factor times
 # the last one, plus some typical distances. A value that does not repeat may be part of a long
 # tail, so it has to jump farther.
-_REPEATED_FACTOR, _LONE_FACTOR, _TYPICAL_DISTANCES = 2.0, 10.0, 8.0
+_REPEATED_FACTOR, _LONE_FACTOR, _TYPICAL_DISTANCES = 2.0, 10.0, 6.0
 _REACH = 0.5  # of the ordinary values' range: so far past it a value still counts in full
 
 
@@ -70,6 +70,8 @@ def _ordinary_range(distinct: np.ndarray, counts: np.ndarray) -> tuple[float, fl
     def n_steps(side: slice) -> int:
         outwards = distances[side]
         is_jump = outwards[1:] > factors[side][1:] * outwards[:-1] + _TYPICAL_DISTANCES * typical
+        # Stand-ins lie close together. Amounts that spread out past a jump are real.
+        is_jump &= outwards[-1] - outwards[1:] <= outwards[:-1] + typical
         return int(is_jump.argmax()) if is_jump.any() else len(is_jump)
 
     first, last = middle - n_steps(np.s_[middle::-1]), middle + n_steps(np.s_[middle:])
