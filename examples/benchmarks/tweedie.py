@@ -7,7 +7,6 @@ over the splits and three seeds, relative to that of the mean.
 import numpy as np
 import pandas as pd
 from protocol import make_peer, parser, read_tables, show
-from scipy.stats import gmean
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import TweedieRegressor
@@ -58,7 +57,7 @@ def main():
     found = pd.DataFrame(rows).T
     for peer in ("lightgbm", "linear"):
         found[f"ours / {peer}"] = found["ours"] / found[peer]
-    found.loc["geometric mean"] = found.filter(like="/").apply(gmean)
+    found.loc["median"] = found.filter(like="/").median()  # one wild prediction decides a mean
     show("Tweedie deviance", found, 2)
 
 
