@@ -11,6 +11,8 @@ import pytest
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# The README's first command takes long, and `.ci/run` runs it on a plain installation.
+EXAMPLES = sorted(set(ROOT.glob("examples/*.py")) - {ROOT / "examples/compare_strategies.py"})
 CODE = {page.name: "\n".join(BLOCK.findall(page.read_text("utf-8"))) for page in PAGES}
 
 
@@ -35,7 +37,7 @@ def test_the_code_of_a_page_runs(name, tmp_path, monkeypatch):
     run_as_script(script, monkeypatch)
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.name)
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda p: p.name)
 def test_an_example_runs(path, monkeypatch):
     run_as_script(path, monkeypatch)
 
