@@ -90,7 +90,7 @@ class ResidualGuide:
     """Answers guided breeding's questions, from a sample of the training rows."""
 
     def __init__(self, layout: Layout, readout: Readout, training: Training) -> None:
-        self._layout, self._training, self._rng = layout, training, training.rng
+        self._layout, self._training = layout, training
         self._batch = batch = training.rows.sample(tuning.GUIDE_ROWS, training.rng).batch()
         self._problem = readout.least_squares(training, training.leader, batch)
         # A sample supports less than all the rows do, so its ridge is stronger.
@@ -105,7 +105,7 @@ class ResidualGuide:
         sizes = np.square(self._gradient, dtype=np.float64).sum(axis=0)
         chances = sizes * self._batch.weights + 1e-300
         return self._batch.features[
-            :, self._rng.choice(len(chances), count, p=chances / chances.sum())
+            :, self._training.rng.choice(len(chances), count, p=chances / chances.sum())
         ]
 
     def feature_scores(self) -> np.ndarray:

@@ -8,7 +8,6 @@ import numpy as np
 # the last one, plus some typical distances. A value that does not repeat may be part of a long
 # tail, so it has to jump farther.
 _REPEATED_FACTOR, _LONE_FACTOR, _TYPICAL_DISTANCES = 2.0, 10.0, 6.0
-_REACH = 0.5  # of the ordinary values' range: so far past it a value still counts in full
 
 
 class Profile(NamedTuple):
@@ -17,7 +16,7 @@ class Profile(NamedTuple):
     median: float
     unit: float  # the median distance from the median, of the values that differ from it
     share: float  # of all rows, those that have such a value
-    low: float  # values are clipped to these two
+    low: float
     high: float
     low_stand_in: float  # a value at or beyond these two counts as a gap; infinite if none does
     high_stand_in: float
@@ -49,10 +48,9 @@ def profile(nonzero: np.ndarray, n_rows: int) -> Profile:
     distances, counts = np.abs(values[differs] / 2 - median / 2), counts[differs]
     order = distances.argsort()
     unit = 2 * _lower_median(distances[order], counts[order]) if len(order) else 0.0
-    reach = _REACH * high - _REACH * low
     has_gaps = is_gap.any() or np.isfinite(stand_ins).any()
     share = counts.sum() / n_rows
-    return Profile(median, unit or 1.0, share, low - reach, high + reach, *stand_ins, has_gaps)
+    return Profile(median, unit or 1.0, share, low, high, *stand_ins, has_gaps)
 
 
 def _ordinary_range(distinct: np.ndarray, counts: np.ndarray) -> tuple[float, float]:

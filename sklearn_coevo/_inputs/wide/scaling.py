@@ -10,12 +10,14 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import gen_batches
 
+from ..encoding.encoders import limits_of
 from ..reading.containers import Matrix
 from ..reading.table import BLOCK_CELLS
 from .profile import Profile, profile
 
 LINEAR_RANGE = 8.0  # so many units from its median, a value goes on as a logarithm
 FARTHEST = 1e30  # in units; it keeps absurd values finite
+_SLACK = 0.5  # of the ordinary values' range: so far past it a value still counts in full
 _RARITY_POWER = 0.1  # a rare word or flag counts a little more than a common one, as in TF-IDF
 
 type Places = np.ndarray | slice  # among the `numbers`, for each of some values
@@ -118,7 +120,7 @@ def learn_scaling(matrix: Matrix, numbers: np.ndarray) -> tuple[Scaling, Matrix]
         medians=found["median"],
         units=found["unit"],
         gains=np.ones(n_numbers),
-        limits=np.array([found["low"], found["high"]]),
+        limits=limits_of(found["low"], found["high"], _SLACK),
         stand_ins=np.array([found["low_stand_in"], found["high_stand_in"]]),
         with_gaps=np.flatnonzero(found["has_gaps"]),
     )

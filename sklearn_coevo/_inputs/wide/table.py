@@ -38,9 +38,8 @@ class _Budget(NamedTuple):
     def at(cls, wideness: float, n_rows: int) -> Self:
         """Return the budget that lies so far from a narrow table's towards a fully wide one's."""
         narrow = cls(singles=_NARROW_UP_TO, components=0, total=_NARROW_UP_TO)
-        wide = cls(
-            singles=4, components=8, total=np.sqrt(n_rows).clip(16, 28)
-        )  # fewer for a small table
+        # A small table bears fewer features.
+        wide = cls(singles=4, components=8, total=np.sqrt(n_rows).clip(16, 28))
         return cls(*(round(a + wideness * (b - a)) for a, b in zip(narrow, wide, strict=True)))
 
 
